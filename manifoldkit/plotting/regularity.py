@@ -1,0 +1,62 @@
+"""Figures of the regularity condition and of the theorem that rests on it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from .style import COLORS, FONT_SIZE, axes, finish, literal, next_line
+
+
+def alpha_profile(profile: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Plot α against the radius, from `diagnostics.rrc_profile`. Refuted radii are crossed."""
+    ax = axes(ax)
+    name = "α (upper estimate)" if label is None else literal(label)
+    ax.plot(profile.radii, profile.alphas, marker="o", label=name, **next_line(ax))
+    if profile.refuted.any():
+        known = "refuted" in ax.get_legend_handles_labels()[1]
+        radii, alphas = profile.radii[profile.refuted], profile.alphas[profile.refuted]
+        ax.plot(radii, alphas, "kx", ms=11, mew=2, label=None if known else "refuted")
+    ax.axhline(0, color="black", linewidth=1)
+    ax.set_xscale("log")
+    return finish(ax, "radius ε", "α")
+
+
+def schedule_plane(region: Any, bound: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Show the (μ₀, β) that really converge, with those that the theorem allows hatched on top.
+
+    `region` comes from `diagnostics.convergence_region`, and `bound` from `rate_bound`.
+    """
+    ax = axes(ax)
+    shades = {"converges": COLORS[5], "does not": "#F2F2F2"}
+    ax.pcolormesh(
+        _log_edges(region.mu0),
+        1 - _log_edges(1 - region.beta),
+        region.converged,
+        cmap=ListedColormap([shades["does not"], shades["converges"]]),
+        vmin=0,
+        vmax=1,
+    )
+    ax.set_xscale("log")
+    ax.set_yscale("logit")
+    ax.autoscale(False)
+    handles = [Patch(facecolor=shade, edgecolor="grey", label=n) for n, shade in shades.items()]
+    if bound is not None:
+        mu0 = np.geomspace(min(ax.get_xlim()[0], bound.max_mu0), bound.max_mu0, 100)
+        look = {"facecolor": "none", "edgecolor": "black", "hatch": "//", "linewidth": 1.8}
+        ax.fill_between(mu0, [bound.min_beta(mu) for mu in mu0], 1 - 1e-12, **look)
+        handles.append(Patch(label="the theorem's region", **look))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("")
+    finish(ax, "μ₀", "β", grid=False).legend(
+        handles=handles, fontsize=FONT_SIZE - 2, loc="lower left"
+    )
+    return ax
+
+
+def _log_edges(centres: Any) -> Any:
+    logs = np.log(centres)
+    padded = np.r_[2 * logs[0] - logs[1], logs, 2 * logs[-1] - logs[-2]]
+    return np.exp((padded[1:] + padded[:-1]) / 2)

@@ -1,0 +1,162 @@
+"""What is minimized, and where."""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pymanopt
+
+from .arrays import Parts, Point, Seed, Vector, flatten
+from .autodiff import as_cost, value_and_gradient
+from .linalg import norm
+from .manifolds import Manifold, as_manifold
+
+
+class Problem:
+    """Minimize `cost` over `manifold`.
+
+    Parameters
+    ----------
+    manifold
+        One of ours, or a real manifold of pymanopt's.
+    cost
+        Takes a point and returns a number. On a product it may take the parts as separate
+        arguments. Write it with `@`, `mk.atoms` and `autograd.numpy`.
+    subgradient
+        Takes a point and returns a Euclidean subgradient. By default autograd finds one.
+    symmetry
+        `symmetry(reference, x)` is the copy of `reference` nearest to `x`, among those that the
+        cost cannot tell apart. See `mk.symmetries`. It affects distances, not the solver.
+
+    Notes
+    -----
+    A subclass may leave out `cost` and override `cost_and_gradient`, to get both in one pass.
+
+    Examples
+    --------
+    >>> import manifoldkit as mk
+    >>> problem = mk.Problem(mk.Sphere(3), lambda x: mk.atoms.l1(x[1:]))
+    >>> abs(mk.solve(problem, rng=0).point).round(9)
+    array([1., 0., 0.])
+    """
+
+    trusted = False
+    """Set to skip the checks of the cost and its subgradient at the start of a solve."""
+
+    search_components = True
+    """Whether a solve without `x0` starts in each connected component of the manifold."""
+
+    def __init__(
+        self,
+        manifold: Any,
+        cost: Callable[..., Any] | None = None,
+        subgradient: Callable[..., Vector] | None = None,
+        *,
+        symmetry: Callable[[Point, Point], Point] | None = None,
+    ) -> None:
+        self.manifold: Manifold = as_manifold(manifold)
+        if cost is None and type(self).cost_and_gradient is Problem.cost_and_gradient:
+            raise TypeError("Problem needs a cost: a function from a point to a number.")
+        self._cost = cost and self._taking_one_point(cost, "cost")
+        self._gradient = subgradient and self._taking_one_point(subgradient, "subgradient")
+        self._symmetry = symmetry
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} on {self.manifold}"
+
+    def cost(self, point: Point) -> float:
+        """The cost at `point`."""
+        return as_cost(self._cost(point)) if self._cost else self.cost_and_gradient(point)[0]
+
+    def cost_and_gradient(self, point: Point) -> tuple[float, Vector]:
+        """The cost and a Euclidean subgradient."""
+        assert self._cost is not None
+        if self._gradient is None:
+            return value_and_gradient(self._cost, point)
+        return as_cost(self._cost(point)), _shaped_like(point, self._gradient(point))
+
+    def evaluate(self, point: Point) -> tuple[float, Vector]:
+        """The cost and a Riemannian subgradient, both checked to be finite. Steps call this."""
+        cost, gradient = self.cost_and_gradient(point)
+        require_finite(cost, gradient)
+        return cost, self.manifold.euclidean_to_riemannian_gradient(point, gradient)
+
+    def subgradient(self, point: Point) -> Vector:
+        """A Riemannian subgradient: the tangent part of a Euclidean one."""
+        return self.evaluate(point)[1]
+
+    def align(self, reference: Point, x: Point) -> Point:
+        """The copy of `reference` nearest to `x`, under the problem's symmetries."""
+        return (self._symmetry or self.manifold.align)(reference, x)
+
+    def distance(self, x: Point, y: Point) -> float:
+        """The chordal distance between `x` and `y`, up to the problem's symmetries."""
+        if self._symmetry or type(self).align is not Problem.align:
+            y = self.align(y, x)
+        return float(self.manifold.chordal_distance(x, y))
+
+    def initial_point(self, rng: Seed = None) -> Point:
+        """Where a solve starts if it is not told: by default, at random."""
+        return self.manifold.random_point(rng)
+
+    def default_step(self) -> Any:
+        """The step that suits this problem. `None` leaves the choice to `solve`."""
+        return None
+
+    def _taking_one_point(self, function: Any, name: str) -> Callable[[Point], Any]:
+        if not callable(function):
+            raise TypeError(f"{name} must be a function, got {type(function).__name__}.")
+        if self.manifold.num_values > 1:
+            parameters = inspect.signature(function).parameters.values()
+            needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+            if len(needed) > 1:
+                return partial(_call_with_parts, function)
+        return function
+
+
+def as_problem(problem: Any) -> Problem:
+    """Return `problem`, converted if it is a `pymanopt.Problem` (with any of its backends)."""
+    if isinstance(problem, Problem):
+        return problem
+    if not isinstance(problem, pymanopt.Problem):
+        raise TypeError(f"Expected mk.Problem(manifold, cost), got {type(problem).__name__}.")
+    try:
+        gradient = problem.euclidean_gradient
+    except NotImplementedError:  # a NumPy cost that comes with only a Riemannian gradient
+
+        def gradient(point: Point) -> Vector:
+            return problem.manifold.embedding(point, problem.riemannian_gradient(point))
+
+    return Problem(problem.manifold, lambda x: problem.cost(x), lambda x: gradient(x))
+
+
+def require_finite(cost: float, gradient: Vector) -> None:
+    """Raise `ValueError`, with the likely cause, if either has NaN or infinite values."""
+    if not math.isfinite(cost):
+        raise ValueError(
+            f"The cost returned {'NaN' if math.isnan(cost) else cost}. Look for NaN or infinite "
+            "data, a root or logarithm of a negative number, or steps that grow without bound."
+        )
+    if not math.isfinite(norm(flatten(gradient))):
+        raise ValueError(
+            "The subgradient has NaN or infinite entries. autograd's norm, sqrt and arccos give "
+            "these at their kinks: use mk.atoms.norm, mk.atoms.l21 or manifold.dist instead."
+        )
+
+
+def _call_with_parts(function: Callable[..., Any], point: Point) -> Any:
+    return function(*point)
+
+
+def _shaped_like(point: Point, gradient: Any) -> Vector:
+    if isinstance(point, tuple | list):
+        if len(gradient) != len(point):
+            raise ValueError(f"The subgradient has {len(gradient)} parts, the point {len(point)}.")
+        return Parts(map(_shaped_like, point, gradient))
+    array = np.array(gradient, dtype=float)  # a copy: the user's function may reuse its buffer
+    if array.shape != point.shape:
+        raise ValueError(f"The subgradient has shape {array.shape}, the point {point.shape}.")
+    return array

@@ -1,0 +1,1 @@
+"""Ready-made problems: `dpcp` (subspaces), `odl` (dictionaries), `rgnmr` (matrix completion)."""

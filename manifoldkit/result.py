@@ -1,0 +1,116 @@
+"""What a solve returns."""
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from .arrays import Array, Point
+from .report import Report
+from .step import Iterate
+
+
+class ConvergenceWarning(UserWarning):
+    """A run ended at a point that is not a solution."""
+
+
+class Status(Enum):
+    """Why a run ended. Only `CONVERGED` vouches for the point."""
+
+    CONVERGED = "converged"
+    """The point was checked, and is stationary."""
+    STALLED = "stalled"
+    """The steps vanished at a point that is not stationary."""
+    MAX_ITER = "out of iterations"
+    """The budget `max_iter` ran out first."""
+    MAX_TIME = "out of time"
+    """The budget `max_time` ran out first."""
+    STOPPED = "stopped by the callback"
+    """The callback returned true."""
+    INTERRUPTED = "interrupted"
+    """Ctrl-C was pressed."""
+    UNCHECKED = "unchecked"
+    """The steps vanished, and `verify=False` left the point unjudged."""
+
+
+class History(dict[str, Array]):
+    """Named arrays with one value for the start and one for each iteration."""
+
+    def to_frame(self) -> Any:
+        """The history as a pandas data frame, with one row an iteration."""
+        import pandas as pd
+
+        columns = {name: list(v) if v.ndim > 1 else v for name, v in self.items()}
+        return pd.DataFrame(columns).rename_axis("iteration")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Report):
+    """The outcome of `solve`.
+
+    Attributes
+    ----------
+    point
+        The answer: the iterate of lowest cost, and the last one where costs tie to rounding.
+    cost
+        The cost there.
+    status
+        Why the run ended.
+    message
+        The same in words, with what to do about it.
+    n_iter
+        The number of steps in the history.
+    n_evals
+        All evaluations of the cost, those of checks and of other starts included.
+    history
+        "cost", "change", the step's metrics and whatever was recorded.
+    time
+        Seconds taken.
+    last
+        The last iterate, with the step's state.
+    starts
+        The result of every start, if there were several.
+    """
+
+    point: Point
+    cost: float
+    status: Status
+    message: str
+    n_iter: int
+    n_evals: int
+    history: History
+    time: float
+    last: Iterate[Any]
+    starts: tuple["Result", ...] = ()
+
+    @property
+    def converged(self) -> bool:
+        """Whether the point was checked and found stationary. It may be a local minimizer."""
+        return self.status is Status.CONVERGED
+
+    def warn(self) -> None:
+        """Issue a `ConvergenceWarning`, unless the run converged or its caller ended it."""
+        if self.status not in (Status.CONVERGED, Status.STOPPED, Status.UNCHECKED):
+            warnings.warn(self.message, ConvergenceWarning, stacklevel=_depth_of_caller())
+
+    def _summary(self) -> tuple[str, Mapping[str, object], str]:
+        values = {
+            "cost": f"{self.cost:.12g}",
+            "iterations": self.n_iter,
+            "evaluations": self.n_evals,
+            "time": f"{self.time:.3g} s",
+        }
+        if self.starts:
+            values["starts"] = len(self.starts)
+        return f"Result: {self.status.value}", values, self.message
+
+
+def _depth_of_caller() -> int:
+    """The stack level of the user's line, which is where a warning should point."""
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame, depth = frame.f_back, depth + 1
+    return depth

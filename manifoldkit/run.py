@@ -1,0 +1,127 @@
+"""The loop itself: one run from one start, and the judgement of where it ended."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from .arrays import Point
+from .monitor import Monitor
+from .problem import Problem
+from .result import Result, Status
+from .stationarity import check_stationarity
+from .step import Iterate, Step, Verdict
+
+catches_interrupts = ContextVar("catches_interrupts", default=True)
+
+
+def iterates(problem: Problem, step: Step[Any, Any], start: Point) -> Iterator[Iterate[Any]]:
+    """The start, then one iterate a step."""
+    current = step.init(problem, start)
+    for k in itertools.count():
+        yield current
+        if current.finished:
+            return
+        current = step.update(problem, current, k)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The checked arguments of `solve`, ready to be applied to any start."""
+
+    problem: Problem
+    step: Step[Any, Any]
+    max_iter: int
+    tol: float
+    max_time: float
+    began: float
+    record: Mapping[str, Callable[[Point], Any]]
+    callback: Callable[[Iterate[Any]], Any] | None
+    progress: bool | None
+    verify: bool
+
+    def from_start(self, start: Point) -> Result:
+        began, verdict = perf_counter(), Verdict(False, "")
+        monitor = Monitor(self.record, self.progress, self.max_iter)
+        try:
+            status = Status.UNCHECKED
+            for k, current in enumerate(iterates(self.problem, self.step, start)):
+                monitor.see(current)
+                if reason := self._reason_to_stop(current, k):
+                    status = reason
+                    break
+            if self.verify and status in (Status.UNCHECKED, Status.MAX_ITER):
+                verdict = self._judge(self._answer(monitor))
+                if verdict.converged:
+                    status = Status.CONVERGED
+                elif status is Status.UNCHECKED:
+                    status = Status.STALLED
+        except KeyboardInterrupt:
+            if monitor.n_iter < 0 or not catches_interrupts.get():
+                raise
+            status = Status.INTERRUPTED
+        finally:
+            monitor.close()
+        answer = self._answer(monitor)
+        return Result(
+            point=answer.point,
+            cost=float(answer.cost),
+            status=status,
+            message=self._message(status, verdict),
+            n_iter=monitor.n_iter,
+            n_evals=monitor.n_evals + verdict.n_evals,
+            history=monitor.history(),
+            time=perf_counter() - began,
+            last=monitor.last,
+        )
+
+    def _reason_to_stop(self, current: Iterate[Any], k: int) -> Status | None:
+        if k and self.callback and self.callback(current):
+            return Status.STOPPED
+        if current.finished or (k and self._vanished(current)):
+            return Status.UNCHECKED
+        if k >= self.max_iter:
+            return Status.MAX_ITER
+        if perf_counter() - self.began >= self.max_time:
+            return Status.MAX_TIME
+        return None
+
+    def _vanished(self, current: Iterate[Any]) -> bool:
+        if getattr(self.step, "relative_change", False):
+            return current.change <= self.tol
+        return current.change <= self.tol * self.problem.manifold.unit(current.point)
+
+    def _answer(self, monitor: Monitor) -> Iterate[Any]:
+        return monitor.last if hasattr(self.step, "judge") else monitor.best()
+
+    def _judge(self, answer: Iterate[Any]) -> Verdict:
+        if hasattr(self.step, "judge"):
+            return self.step.judge(self.problem, answer)
+        check = check_stationarity(self.problem, answer.point)
+        return Verdict(check.stationary, check.evidence, check.n_evals)
+
+    def _message(self, status: Status, verdict: Verdict) -> str:
+        carry_on = "or carry on with x0=result.point."
+        stall_advice = "" if hasattr(self.step, "judge") else _STALL_ADVICE
+        sentences = {
+            Status.CONVERGED: ["Converged.", verdict.reason],
+            Status.STALLED: ["Stalled short of a solution.", verdict.reason, stall_advice],
+            Status.MAX_ITER: [
+                f"Not converged within max_iter={self.max_iter}.",
+                verdict.reason,
+                f"Raise max_iter, {carry_on}",
+            ],
+            Status.MAX_TIME: [f"Stopped at max_time={self.max_time:g} s. Raise it, {carry_on}"],
+            Status.STOPPED: ["Stopped by the callback. The point was not checked."],
+            Status.INTERRUPTED: ["Interrupted. This is the best point so far, unchecked."],
+            Status.UNCHECKED: ["The steps vanished. With verify=False the point was not checked."],
+        }
+        return " ".join(filter(None, sentences[status]))
+
+
+_STALL_ADVICE = (
+    "The steps vanished at a point that is not stationary. Let them shrink more slowly (a larger "
+    "beta or mu0, a smaller tol), or carry on with mk.solve(problem, x0=result.point)."
+)

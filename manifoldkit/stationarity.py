@@ -1,0 +1,113 @@
+"""Is this point stationary? The test behind `result.converged`.
+
+At a kink no single subgradient is small, so its norm is no test. A point is stationary if zero
+lies in the convex hull of the subgradients near it (Goldstein, 1977). We look for the shortest
+vector v of that hull, and always probe along −v, where a missing subgradient must be.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Point, Vector, flatten, unflatten
+from .hull import Hull
+from .inputs import check_positive
+from .linalg import norm
+from .problem import as_problem
+from .report import Report
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Stationarity(Report):
+    """The outcome of `check_stationarity`; true if the point is stationary.
+
+    Attributes
+    ----------
+    stationary
+        Whether `measure` is within the tolerance.
+    measure
+        The length of the shortest vector found in the hull, relative to a typical subgradient.
+    radius
+        How far from the point the subgradients were taken.
+    direction
+        Minus that shortest vector: the way down, if the point is not stationary.
+    n_evals
+        The subgradients used.
+    """
+
+    stationary: bool
+    measure: float
+    radius: float
+    direction: Vector
+    n_evals: int
+
+    def __bool__(self) -> bool:
+        return self.stationary
+
+    @property
+    def evidence(self) -> str:
+        """The finding, in a sentence."""
+        verb = "cancel to" if self.stationary else "leave"
+        return f"Subgradients within {self.radius:.1g} {verb} {self.measure:.1g} of their size."
+
+    def _summary(self) -> tuple[str, Mapping[str, object], str]:
+        values = {"measure": self.measure, "radius": self.radius, "evaluations": self.n_evals}
+        return "Stationary" if self else "Not stationary", values, self.evidence
+
+
+def check_stationarity(
+    problem: Any, point: Point, *, radius: float = 1e-7, tol: float = 1e-6
+) -> Stationarity:
+    """Test whether the subgradients near `point` cancel. This is not global optimality.
+
+    Parameters
+    ----------
+    problem, point
+        What to test, and where.
+    radius
+        How far from `point` to look, in multiples of `manifold.unit(point)`.
+    tol
+        How well the subgradients must cancel. A wrong point in a valley of condition number κ
+        reaches about 1/κ, so keep this small.
+    """
+    problem = as_problem(problem)
+    manifold = problem.manifold
+    point = manifold.check_point(point)
+    radius = check_positive(radius, "radius") * manifold.unit(point)
+    tol, zero = check_positive(tol, "tol"), manifold.zero_vector(point)
+    if manifold.dim == 0:
+        return Stationarity(True, 0.0, radius, zero, 0)
+
+    def probe(direction: Array, distance: float) -> Array:
+        move = manifold.projection(point, unflatten(direction / norm(direction), zero))
+        nearby = manifold.retraction(point, distance * move)
+        return flatten(manifold.transport(nearby, point, problem.subgradient(nearby)))
+
+    # Start beside the point, not on it: on a kink, autograd need not give a true subgradient.
+    aside = flatten(manifold.random_tangent_vector(point, rng=_SEED))
+    first = probe(aside, radius)
+    # At a smooth minimum all these gradients vanish, so take a scale from further out.
+    try:
+        with np.errstate(all="ignore"):
+            scale = norm(probe(aside, 1e-2 * manifold.unit(point)))
+    except ValueError:  # the cost is not defined that far away
+        scale = 0.0
+
+    hull, n_evals = Hull(first), 2
+    while n_evals < min(100 + 6 * manifold.dim, _MAX_PROBES):
+        shortest = hull.shortest
+        if norm(shortest) <= tol * max(hull.typical_length, scale):
+            break
+        subgradient = probe(-shortest, radius)
+        n_evals += 1
+        descends = subgradient @ (shortest / norm(shortest)) > 0.9 * norm(shortest)
+        if descends or not hull.add(subgradient):
+            break
+    measure = norm(hull.shortest) / (max(hull.typical_length, scale) or 1.0)
+    return Stationarity(measure <= tol, measure, radius, unflatten(-hull.shortest, zero), n_evals)
+
+
+_SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
+_MAX_PROBES = 5000

@@ -1,0 +1,29 @@
+"""Common symmetries of a cost, for `Problem(..., symmetry=...)`.
+
+Each takes `(reference, x)` and returns the copy of `reference` that is nearest to `x`.
+"""
+
+import numpy as np
+
+from .arrays import Array
+from .linalg import polar
+
+
+def sign(reference: Array, x: Array) -> Array:
+    """For f(−x) = f(x)."""
+    return reference if np.vdot(reference, x) >= 0 else -reference
+
+
+def signed_permutation(reference: Array, x: Array) -> Array:
+    """For costs that ignore the order and the signs of the columns."""
+    from scipy.optimize import linear_sum_assignment
+
+    overlap = x.T @ reference
+    columns, partners = linear_sum_assignment(np.abs(overlap), maximize=True)
+    return reference[:, partners] * np.where(overlap[columns, partners] < 0, -1.0, 1.0)
+
+
+def rotation(reference: Array, x: Array) -> Array:
+    """For f(XQ) = f(X) with Q orthogonal. A stack of matrices turns by one common Q."""
+    width = reference.shape[-1]
+    return reference @ polar(reference.reshape(-1, width).T @ x.reshape(-1, width))
