@@ -1,0 +1,105 @@
+"""The stages that lead from a random dictionary to the answer."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from pymanopt.manifolds import Oblique
+
+from ...arrays import Array
+from ...problem import Problem
+from ...result import Result
+from ...steps import RSGM, Geometric, SpaceDilation
+from ..stages import Stages
+from .coordinates import Coordinates
+from .problem import ODL
+from .smooth import QuasiNewton, SmoothedODL
+from .warm_start import CubePower
+from .zeros import ZERO, ZeroFit
+
+
+class Search:
+    """Tries the quick route, then a patient one, and last of all allows for noise."""
+
+    def __init__(self, coordinates: Coordinates, stages: Stages, rng: np.random.Generator) -> None:
+        self.coordinates, self.stages, self.rng = coordinates, stages, rng
+        self.problem = ODL(coordinates.directions)
+        self.rough = self.problem.in_single_precision()
+        self.N, self.D = coordinates.directions.shape
+
+    def run(self, start: Array, whitened: bool) -> Result:
+        """The result of the stage that gave the answer. Its point turns samples into codes."""
+        rough = self.warm_start(start)
+        attempts = self.oblique_attempts(rough) if whitened else self.orthogonal_attempts(rough)
+        for result in attempts:
+            if self.has_exact_zeros(result.point) and result.converged:
+                return result
+        return self.allow_for_noise(rough if whitened else result.point)
+
+    def warm_start(self, B: Array) -> Array:
+        return self.stages.run("warm start", self.rough, CubePower(), B, tol=0.05).point
+
+    def orthogonal_attempts(self, B: Array) -> Iterator[Result]:
+        B = self.descend("subgradient", self.rough, B, first=0.03, last=0.004, n_steps=3)
+        yield self.fit_zeros("zero fit", B, error=0.03)
+        B = self.descend("slow subgradient", self.rough, B, 0.2, 1e-3, self.patience)
+        B = self.descend("fine subgradient", self.rough, B, 1e-3, 1e-5, self.patience // 3)
+        yield (result := self.fit_zeros("second zero fit", B, error=1e-3))
+        if self.has_exact_zeros(B := result.point, within=1e-8):
+            yield self.stages.run(
+                "space dilation", self.problem, SpaceDilation(), B, max_iter=2000, verify=True
+            )
+
+    def oblique_attempts(self, B: Array) -> Iterator[Result]:
+        """Whitening leaves the atoms only nearly orthogonal, so let each go its own way."""
+        if self.D == 1:
+            return
+        free = UnconstrainedAtoms(self.problem)
+        B = self.descend("oblique subgradient", free, B, 0.05, 1e-7, max(self.patience // 2, 80))
+        if self.has_exact_zeros(B, within=1e-4) and np.linalg.cond(B) < 100:
+            step = RSGM(Geometric(1e-5 * math.sqrt(self.D), 0.9))
+            result = self.stages.run("oblique finish", free, step, B, verify=True)
+            yield result
+
+    def allow_for_noise(self, B: Array) -> Result:
+        """Here long samples are the more reliable ones, so they get their lengths back."""
+        Y = self.coordinates.directions * self.coordinates.lengths[:, None]
+        sizes = np.abs(Y @ B)
+        width = max(float(np.quantile(sizes, 0.6)), 1e-3 * sizes.mean())
+        return self.stages.run("smoothed", SmoothedODL(Y, width), QuasiNewton(), B, verify=True)
+
+    def descend(
+        self, name: str, problem: Problem, B: Array, first: float, last: float, n_steps: int
+    ) -> Array:
+        """RSGM whose steps shrink geometrically from `first` to `last` for each atom."""
+        step = RSGM(Geometric(first * math.sqrt(self.D), (last / first) ** (1 / n_steps)))
+        return self.stages.run(name, problem, step, B, max_iter=n_steps).last.point
+
+    def fit_zeros(self, name: str, B: Array, error: float) -> Result:
+        step = ZeroFit(self.rough, bound=3 * error / math.sqrt(self.D))
+        return self.stages.run(name, self.problem, step, B, tol=1e-10, verify=True)
+
+    @property
+    def patience(self) -> int:
+        """The length of a slow descent. Few samples need it most, and make it cheap."""
+        needed, affordable = 200 * self.D**2 / self.N, 2e10 / (self.N * self.D**2)
+        return int(np.clip(min(needed, affordable), 90, 1000))
+
+    def has_exact_zeros(self, B: Array, within: float = ZERO) -> bool:
+        """Whether more codes vanish than the D − 1 for each atom that any data would allow."""
+        Y = self.problem.Y[:: max(self.N // (20 * self.D), 1)]
+        n_zeros = np.count_nonzero(np.abs(Y @ B) < within)
+        return n_zeros > 0.1 * Y.size + min(self.D**2, 0.4 * Y.size)
+
+
+class UnconstrainedAtoms(Problem):
+    """The cost of ODL over matrices whose columns have unit length but need not be orthogonal."""
+
+    trusted = True
+
+    def __init__(self, orthogonal: ODL) -> None:
+        super().__init__(Oblique(*orthogonal.manifold.shape))
+        self._orthogonal = orthogonal
+
+    def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
+        return self._orthogonal.cost_and_gradient(point)

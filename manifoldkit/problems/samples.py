@@ -1,0 +1,56 @@
+"""Passes over a table of samples that are safe in any units and stay in the cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+
+_BLOCK_ENTRIES = 2**17
+
+
+def row_lengths(X: Array) -> Array:
+    """The Euclidean norm of each row. Its square may overflow or underflow."""
+    if X.shape[1] == 1:
+        return np.abs(X[:, 0])
+    lengths = np.sqrt(np.einsum("ij,ij->i", X, X))
+    extreme = np.flatnonzero((lengths < 1e-140) | (lengths > 1e140))
+    if extreme.size and X.shape[1]:
+        lengths[extreme] = np.hypot.reduce(X[extreme], axis=1)
+    return lengths
+
+
+def unit_rows(X: Array) -> Array:
+    """Each row divided by its length. Zero rows stay zero."""
+    lengths = row_lengths(X)
+    return X / np.where(lengths > 0, lengths, 1.0)[:, None]
+
+
+def blocks(X: Array) -> list[Array]:
+    """Views of consecutive rows, few enough for their temporaries to stay in the cache."""
+    size = max(_BLOCK_ENTRIES // X.shape[1], 2048)
+    return [X[start : start + size] for start in range(0, len(X), size)]
+
+
+def sum_over_blocks(X: Array, terms: Callable[[Array], tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Add up, term by term, what `terms` returns for each block of rows."""
+    first, *rest = blocks(X)
+    totals = terms(first)
+    for block in rest:
+        totals = tuple(total + term for total, term in zip(totals, terms(block)))
+    return totals
+
+
+def with_positive_peaks(columns: Array) -> Array:
+    """The signs that make the largest entry of each column positive (the first, if they tie)."""
+    size = np.abs(columns)
+    peaks = np.argmax(size >= (1 - 1e-6) * size.max(axis=0), axis=0)
+    return columns * np.sign(columns[peaks, np.arange(columns.shape[1])])
+
+
+def check_width(X: Array, width: int, name: str) -> Array:
+    """Return new samples `X` if they have as many columns as the fitted ones."""
+    if X.shape[1] != width:
+        raise ValueError(f"{name} has {X.shape[1]} columns, but the fit was made with {width}.")
+    return X
