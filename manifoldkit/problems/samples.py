@@ -43,7 +43,7 @@ def sum_over_blocks(X: Array, terms: Callable[[Array], tuple[Any, ...]]) -> tupl
 
 
 def with_positive_peaks(columns: Array) -> Array:
-    """The signs that make the largest entry of each column positive (the first, if they tie)."""
+    """`columns` with the signs that make the largest entry of each positive; the first, of ties."""
     size = np.abs(columns)
     peaks = np.argmax(size >= (1 - 1e-6) * size.max(axis=0), axis=0)
     return columns * np.sign(columns[peaks, np.arange(columns.shape[1])])

@@ -1,0 +1,114 @@
+"""Robust subspace recovery in one call."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Seed
+from ...inputs import Labels, as_matrix, check_positive
+from ...limits import require_memory
+from ...result import Status
+from ..stages import Stages
+from .cloud import Cloud, working_set
+from .dimension import doubt_about_span, require_span, search_any_dimension
+from .fit import SubspaceFit, allowance
+from .search import polish, search, spread_to
+from .sides import requested_dim
+
+
+def fit_subspace(
+    X: Any,
+    codim: int | None = None,
+    affine: bool = False,
+    rng: Seed = None,
+    *,
+    dim: int | None = None,
+    threshold: float | None = None,
+) -> SubspaceFit:
+    """Find the subspace that holds the inliers among the rows of `X`, and say which those are.
+
+    Guesses from DPCP (the least sum of distances), from a robust scatter matrix and from minimal
+    samples compete under one score. The winner starts a maximum-likelihood fit of the distances by
+    two laws, one for inliers and one for outliers. Noiseless inliers give an exact subspace.
+
+    Parameters
+    ----------
+    X
+        N × D, one sample a row.
+    codim, dim
+        The number of normals, or the dimension; 1 or 2 for a plane in space. With neither, it is
+        chosen at the largest gap in the inliers' spectrum.
+    affine
+        Whether the subspace may miss the origin, as a plane in a point cloud does.
+    rng
+        A seed or a `Generator`.
+    threshold
+        The largest distance of an inlier, in the units of X; by default where a sample becomes
+        likelier to be an outlier. It sets the mask and does not move the subspace.
+
+    Returns
+    -------
+    SubspaceFit
+
+    Raises
+    ------
+    ValueError
+        If the samples lie in a subspace smaller than the one asked for.
+
+    Examples
+    --------
+    >>> from manifoldkit.problems import dpcp
+    >>> planted = dpcp.random_instance(n_features=10, codim=2, outlier_ratio=0.7, rng=0)
+    >>> fit = dpcp.fit_subspace(planted.X, rng=0)
+    >>> fit.codim, planted.error(fit.normals) < 1e-9, int(fit.inliers.sum())
+    (2, True, 500)
+    """
+    labels, X = Labels.of(X), as_matrix(X)
+    (n, width), generator, stages = X.shape, np.random.default_rng(rng), Stages()
+    dim = requested_dim(width, codim, dim)
+    if affine not in (True, False):
+        raise TypeError(f"affine must be True or False, got {affine!r}.")
+    if threshold is not None:
+        threshold = check_positive(threshold, "threshold", or_zero=True)
+    breadth = min(n, width) if dim is None else min(4 * dim + 32, width)
+    require_memory(8 * width * (4 * n + 6 * breadth), f"A subspace of {n} × {width} samples")
+
+    rows, complete = working_set(X, dim, affine, generator)
+    if not len(rows):
+        if dim:
+            raise ValueError(f"X is all zero, so it defines no subspace of dimension {dim}.")
+        rows, dim, threshold = np.ones((1, width)), 0, threshold or 0.0
+    cloud = Cloud.of(rows, bool(affine))
+    if dim is None:
+        estimate = search_any_dimension(cloud, stages, generator)
+    else:
+        require_span(cloud, dim)
+        estimate = search(cloud, dim, stages, generator)
+    if not complete:
+        frame, offset = spread_to(estimate, cloud.holding(X))
+    else:
+        estimate = polish(estimate, stages)
+        frame, offset = estimate.result.point
+
+    result, side, noise = estimate.result, estimate.problem.side, estimate.beliefs.noise
+    if result.converged and (doubt := doubt_about_span(estimate)):
+        result = replace(result, status=Status.STALLED, message=doubt)
+    offset = cloud.centre + cloud.size * offset
+    distances = side.distances(X, frame, offset if affine else None)
+    relative = threshold is None and not noise.additive
+    if threshold is None:
+        threshold = math.sqrt(noise.cutoff(n)) * (1.0 if relative else cloud.size)
+    inliers = distances <= allowance(X, threshold, relative)
+    per_row, result = labels.per_row, stages.conclude(result, frame)
+    return SubspaceFit(
+        offset,
+        per_row(distances),
+        per_row(inliers),
+        threshold,
+        relative,
+        result,
+        stages.results,
+        side,
+    )

@@ -1,0 +1,74 @@
+"""The stages that fit a subspace of known dimension to a cloud."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Point
+from ...result import Result
+from ...solver import solve
+from ..stages import Stages
+from .cloud import Cloud
+from .mixture import EM, Beliefs, Mixture
+from .noise import first_split, profile
+from .starts import best_guess, sketch
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A solved `Mixture`."""
+
+    problem: Mixture
+    result: Result
+
+    @property
+    def beliefs(self) -> Beliefs:
+        return self.result.last.state
+
+
+def search(cloud: Cloud, dim: int, stages: Stages, rng: np.random.Generator) -> Estimate:
+    """Guess the inliers, refine the guess, and keep it only if it beats having no outliers."""
+    problem, n = Mixture(cloud, dim), len(cloud.points)
+    rank = problem.rank
+    Z = sketch(cloud.directions, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), rng)
+    inliers = first_split(best_guess(Z, rank, stages, rng) ** 2 + 1e-24, rank)[0].astype(float)
+    robust = _refine("mixture", problem, EM(inliers), problem.least_squares(inliers), stages)
+    everyone = np.ones(n)
+    plain = _refine("no outliers", problem, EM(everyone), problem.least_squares(everyone), stages)
+    return robust if _outliers_are_real(robust, plain) else plain
+
+
+def polish(estimate: Estimate, stages: Stages) -> Estimate:
+    """Go on until the answer no longer depends on the start."""
+    step = EM(estimate.beliefs.membership, precision=1e-5)
+    return _refine("polish", estimate.problem, step, estimate.result.point, stages)
+
+
+def spread_to(estimate: Estimate, cloud: Cloud) -> Point:
+    """One refit to all the samples of `cloud`, of which the estimate saw only some."""
+    whole, noise = Mixture(cloud, estimate.problem.side.dim), estimate.beliefs.noise
+    start = estimate.result.point
+    shape = profile(cloud, noise.additive)
+    inliers = whole.squares(start) <= noise.cutoff(len(cloud.points)) * shape
+    return whole.least_squares(inliers / shape, near=start[0])
+
+
+def _refine(name: str, problem: Mixture, step: EM, start: Point, stages: Stages) -> Estimate:
+    if not stages.interrupted:
+        stages.results.pop(name, None)
+        with stages:
+            stages.run(name, problem, step, start, tol=0.0, verify=True)
+        if name in stages.results:
+            return Estimate(problem, stages.results[name])
+    return Estimate(problem, solve(problem, step, start, max_iter=0, verify=False))
+
+
+def _outliers_are_real(robust: Estimate, plain: Estimate) -> bool:
+    """Whether the mixture gains more likelihood than picking the closest points would by chance."""
+    noise, cloud = robust.beliefs.noise, robust.problem.cloud
+    tighter = np.mean(plain.beliefs.squares) / np.average(
+        robust.beliefs.squares, weights=robust.beliefs.membership
+    )
+    for_nothing = robust.problem.rank * noise.shape * math.log(max(tighter, 1.0))
+    return plain.result.cost - robust.result.cost > for_nothing + 3 + math.log(len(cloud.points))
