@@ -16,19 +16,63 @@ from .manifolds import (
     Stiefel,
     principal_angles,
 )
+from .penalties import L1, L21
 from .problem import Problem
 from .result import ConvergenceWarning, History, Result, Status
 from .solver import iterate, solve
 from .step import Iterate, Step, Verdict
 from .steps import (
     RSGM,
+    CompositeProblem,
     Constant,
     Diminishing,
+    FiniteSum,
     Geometric,
     Halving,
+    MinibatchRSGM,
     Polyak,
+    ProximalGradient,
     Schedule,
     SpaceDilation,
 )
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "L1",
+    "L21",
+    "RSGM",
+    "CompositeProblem",
+    "Constant",
+    "ConvergenceWarning",
+    "Diminishing",
+    "Euclidean",
+    "FiniteSum",
+    "Geometric",
+    "Grassmann",
+    "Halving",
+    "History",
+    "Iterate",
+    "LowRankFactors",
+    "Manifold",
+    "MinibatchRSGM",
+    "Polyak",
+    "Problem",
+    "Product",
+    "ProximalGradient",
+    "Result",
+    "Rotations",
+    "Schedule",
+    "SpaceDilation",
+    "Sphere",
+    "Status",
+    "Step",
+    "Stiefel",
+    "Verdict",
+    "atoms",
+    "iterate",
+    "limits",
+    "principal_angles",
+    "solve",
+    "symmetries",
+]

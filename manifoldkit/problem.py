@@ -138,7 +138,8 @@ def require_finite(cost: float, gradient: Vector) -> None:
     if not math.isfinite(cost):
         raise ValueError(
             f"The cost returned {'NaN' if math.isnan(cost) else cost}. Look for NaN or infinite "
-            "data, a root or logarithm of a negative number, or steps that grow without bound."
+            "data, a root or logarithm of a negative number, a cost with no lower bound, or "
+            "steps so long that they diverge."
         )
     if not math.isfinite(norm(flatten(gradient))):
         raise ValueError(

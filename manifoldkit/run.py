@@ -1,6 +1,7 @@
 """The loop itself: one run from one start, and the judgement of where it ended."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,14 +18,15 @@ from .step import Iterate, Step, Verdict
 catches_interrupts = ContextVar("catches_interrupts", default=True)
 
 
-def iterates(problem: Problem, step: Step[Any, Any], start: Point) -> Iterator[Iterate[Any]]:
-    """The start, then one iterate a step."""
-    current = step.init(problem, start)
-    for k in itertools.count():
-        yield current
+def iterates(
+    problem: Problem, step: Step[Any, Any], current: Iterate[Any], first_k: int = 0
+) -> Iterator[Iterate[Any]]:
+    """The iterates after `current`, until the step is finished."""
+    for k in itertools.count(first_k):
         if current.finished:
             return
         current = step.update(problem, current, k)
+        yield current
 
 
 @dataclass(frozen=True)
@@ -46,18 +48,8 @@ class Run:
         began, verdict = perf_counter(), Verdict(False, "")
         monitor = Monitor(self.record, self.progress, self.max_iter)
         try:
-            status = Status.UNCHECKED
-            for k, current in enumerate(iterates(self.problem, self.step, start)):
-                monitor.see(current)
-                if reason := self._reason_to_stop(current, k):
-                    status = reason
-                    break
-            if self.verify and status in (Status.UNCHECKED, Status.MAX_ITER):
-                verdict = self._judge(self._answer(monitor))
-                if verdict.converged:
-                    status = Status.CONVERGED
-                elif status is Status.UNCHECKED:
-                    status = Status.STALLED
+            monitor.see(self.step.init(self.problem, start))
+            status, verdict = self._descend_and_judge(monitor)
         except KeyboardInterrupt:
             if monitor.n_iter < 0 or not catches_interrupts.get():
                 raise
@@ -71,22 +63,44 @@ class Run:
             status=status,
             message=self._message(status, verdict),
             n_iter=monitor.n_iter,
-            n_evals=monitor.n_evals + verdict.n_evals,
+            n_evals=monitor.n_evals,
             history=monitor.history(),
             time=perf_counter() - began,
             last=monitor.last,
         )
 
-    def _reason_to_stop(self, current: Iterate[Any], k: int) -> Status | None:
-        if k and self.callback and self.callback(current):
-            return Status.STOPPED
-        if current.finished or (k and self._vanished(current)):
-            return Status.UNCHECKED
-        if k >= self.max_iter:
-            return Status.MAX_ITER
-        if perf_counter() - self.began >= self.max_time:
-            return Status.MAX_TIME
-        return None
+    def _descend_and_judge(self, monitor: Monitor) -> tuple[Status, Verdict]:
+        current, stalled_at = monitor.last, math.inf
+        while True:
+            status = self._descend(monitor, current)
+            if not self.verify or status not in (Status.UNCHECKED, Status.MAX_ITER):
+                return status, Verdict(False, "")
+            answer = self._answer(monitor)
+            verdict = self._judge(answer)
+            monitor.n_evals += verdict.n_evals
+            if verdict.converged:
+                return Status.CONVERGED, verdict
+            if status is Status.MAX_ITER:
+                return status, verdict
+            if not (hasattr(self.step, "restart") and answer.cost < stalled_at):
+                return Status.STALLED, verdict
+            current, stalled_at = self.step.restart(self.problem, answer), answer.cost
+
+    def _descend(self, monitor: Monitor, current: Iterate[Any]) -> Status:
+        """Step until something ends the run. UNCHECKED means that it ended by itself."""
+        stream = iterates(self.problem, self.step, current, monitor.n_iter)
+        while not current.finished:
+            if monitor.n_iter >= self.max_iter:
+                return Status.MAX_ITER
+            if perf_counter() - self.began >= self.max_time:
+                return Status.MAX_TIME
+            current = next(stream)
+            monitor.see(current)
+            if self.callback and self.callback(current):
+                return Status.STOPPED
+            if self._vanished(current):
+                break
+        return Status.UNCHECKED
 
     def _vanished(self, current: Iterate[Any]) -> bool:
         if getattr(self.step, "relative_change", False):

@@ -31,7 +31,8 @@ def iterate(
     """
     problem, generator = as_problem(problem), np.random.default_rng(rng)
     step = _choose_step(problem, step, generator)
-    return iterates(problem, step, _first_start(problem, x0, generator))
+    start = step.init(problem, _first_start(problem, x0, generator))
+    return itertools.chain([start], iterates(problem, step, start))
 
 
 def solve(

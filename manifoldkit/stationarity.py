@@ -91,7 +91,7 @@ def check_stationarity(
     # At a smooth minimum all these gradients vanish, so take a scale from further out.
     try:
         with np.errstate(all="ignore"):
-            scale = norm(probe(aside, 1e-2 * manifold.unit(point)))
+            scale = norm(probe(aside, 1e-3 * manifold.unit(point)))
     except ValueError:  # the cost is not defined that far away
         scale = 0.0
 

@@ -56,6 +56,7 @@ class Step(Protocol[P, S]):
 
     - `judge(problem, iterate) -> Verdict` replaces the stationarity check. The answer is then the
       last iterate, not the one of lowest cost.
+    - `restart(problem, iterate) -> Iterate` is called after a stall, for as long as that helps.
     - `max_iter` is its default budget.
     - `relative_change = True` says that `change` has no units.
     - `seeded(rng)` returns a copy that draws its randomness from the solve's `rng`.

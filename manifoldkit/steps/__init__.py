@@ -1,16 +1,22 @@
 """How to move."""
 
+from .minibatch import FiniteSum, MinibatchRSGM
+from .proximal import CompositeProblem, ProximalGradient
 from .rsgm import RSGM
 from .schedules import Constant, Diminishing, Geometric, Halving, Polyak, Schedule
 from .space_dilation import SpaceDilation
 
 __all__ = [
     "RSGM",
+    "CompositeProblem",
     "Constant",
     "Diminishing",
+    "FiniteSum",
     "Geometric",
     "Halving",
+    "MinibatchRSGM",
     "Polyak",
+    "ProximalGradient",
     "Schedule",
     "SpaceDilation",
 ]

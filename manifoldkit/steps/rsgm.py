@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..arrays import Point, Vector
 from ..problem import Problem
 from ..step import Iterate
-from .lengths import first_length
 from .schedules import Course, Halving, Schedule, as_schedule
 
 
@@ -40,31 +39,26 @@ class RSGM:
         object.__setattr__(self, "schedule", rule)
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[RSGMState]:
-        length = first_length(problem.manifold, point)
-        before = Course(-math.inf, math.inf, 0, 0.0, 0.0, length, problem.manifold.max_step)
-        return self._arrive(problem, point, before, math.nan)
+        cost, G = problem.evaluate(point)
+        size = problem.manifold.norm(point, G)
+        course = Course.at_start(problem.manifold, point, cost, *self._slope_and_stride(size))
+        finished = course.slope == 0 or problem.manifold.dim == 0
+        metrics = {"step_size": math.nan, "subgradient_norm": size}
+        return Iterate(point, cost, math.nan, RSGMState(G, course), metrics, finished=finished)
 
     def update(
         self, problem: Problem, current: Iterate[RSGMState], k: int, /
     ) -> Iterate[RSGMState]:
         B, (G, course) = current.point, current.state
-        mu = as_schedule(self.schedule)(k, course)
-        direction = G / course.slope if self.normalize else G
-        B = problem.manifold.retraction(B, -mu * direction)
-        return self._arrive(problem, B, course, mu)
 
-    def _arrive(
-        self, problem: Problem, point: Point, course: Course, mu: float
-    ) -> Iterate[RSGMState]:
-        manifold = problem.manifold
-        cost, subgradient = problem.evaluate(point)
-        size, length = manifold.norm(point, subgradient), mu * course.stride
-        slope, stride = (size, 1.0) if self.normalize else (size * size, size)
-        if math.isnan(mu):
-            course = course._replace(cost=cost, slope=slope, stride=stride)
-        else:
-            course = course.after(length, cost, slope, stride)
+        mu = as_schedule(self.schedule)(k, course)
+        B = problem.manifold.retraction(B, -mu * (G / course.slope if self.normalize else G))
+        cost, G = problem.evaluate(B)
+
+        size, length = problem.manifold.norm(B, G), mu * course.stride
+        course = course.after(length, cost, *self._slope_and_stride(size))
         metrics = {"step_size": mu, "subgradient_norm": size}
-        finished = slope == 0 or manifold.dim == 0
-        state = RSGMState(subgradient, course)
-        return Iterate(point, cost, length, state, metrics, finished=finished)
+        return Iterate(B, cost, length, RSGMState(G, course), metrics, finished=course.slope == 0)
+
+    def _slope_and_stride(self, size: float) -> tuple[float, float]:
+        return (size, 1.0) if self.normalize else (size * size, size)

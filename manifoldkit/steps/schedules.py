@@ -6,7 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..arrays import Point
 from ..inputs import check_count, check_positive
+from ..manifolds import Manifold
+from .lengths import first_length
 
 
 class Course(NamedTuple):
@@ -35,6 +38,14 @@ class Course(NamedTuple):
     stride: float
     length: float
     max_length: float
+
+    @classmethod
+    def at_start(
+        cls, manifold: Manifold, point: Point, cost: float, slope: float, stride: float
+    ) -> "Course":
+        """The course before the first step."""
+        length = first_length(manifold, point)
+        return cls(cost, math.inf, 0, slope, stride, length, manifold.max_step)
 
     def after(self, length: float, cost: float, slope: float, stride: float) -> "Course":
         """The course after a step of that length, which led to that cost."""

@@ -1,7 +1,7 @@
-"""Shor's r-algorithm on a manifold: the default step."""
+"""Shor's r-algorithm (Shor and Zhurbenko, 1971) on a manifold: the default step."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..arrays import Point, Vector, flatten, unflatten
@@ -11,45 +11,69 @@ from ..step import Iterate
 from .dilation_matrix import DilationMatrix
 from .lengths import first_length
 
+_CONTRACTION = 0.5
+_MAX_STRIDES = 60
+
 
 class DilationState(NamedTuple):
-    """The subgradient g, the change of variables M, and the step length h in those variables."""
+    """The subgradient g, the change of variables M, and the stride h in those variables."""
 
     subgradient: Vector
     matrix: DilationMatrix
-    length: float
+    stride: float
 
 
 @dataclass(frozen=True)
 class SpaceDilation:
-    """Subgradient steps in variables that are stretched across every kink that was crossed."""
+    """Subgradient steps in variables that are stretched across every kink that was crossed.
+
+    Each iteration walks along −MMᵀg until the cost turns upward. The jump in the subgradient
+    there points across the valley just crossed, and M is contracted in that direction. So narrow
+    valleys become wide, and neither the scale nor the conditioning of the cost matters.
+
+    M is a full matrix up to 1,500 unknowns. Beyond, it holds the last 100 contractions at most:
+    memory is linear, but a cost that is ill-conditioned in many directions takes long.
+    """
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[DilationState]:
+        manifold = problem.manifold
         cost, g = problem.evaluate(point)
-        matrix = DilationMatrix.identity(flatten(g).size)
-        state = DilationState(g, matrix, first_length(problem.manifold, point))
-        return Iterate(point, cost, math.nan, state, finished=problem.manifold.dim == 0)
+        M = DilationMatrix.identity(flatten(g).size)
+        state = DilationState(g, M, first_length(manifold, point))
+        start = Iterate(point, cost, math.nan, state, finished=manifold.dim == 0)
+        # A zero subgradient may as well mark a maximum, such as the origin in phase retrieval.
+        return start if manifold.norm(point, g) else self.restart(problem, start)
 
-    def update(self, problem, current, k, /):
-        manifold, x = problem.manifold, current.point
-        g, M, h = current.state
+    def restart(self, problem: Problem, current: Iterate[DilationState]) -> Iterate[DilationState]:
+        """Forget M, and look around with a short stride in an arbitrary direction."""
+        g = problem.manifold.random_tangent_vector(current.point, rng=0)
+        M, h = DilationMatrix.identity(flatten(g).size), 1e-4 * problem.manifold.unit(current.point)
+        return replace(current, state=DilationState(g, M, h), finished=problem.manifold.dim == 0)
+
+    def update(
+        self, problem: Problem, current: Iterate[DilationState], k: int, /
+    ) -> Iterate[DilationState]:
+        manifold, x, (g, M, h) = problem.manifold, current.point, current.state
         u = M.transposed_times(flatten(g))
-        if not norm(u):
-            return Iterate(x, current.cost, 0.0, current.state, n_evals=0, finished=True)
-        d = manifold.projection(x, unflatten(M.times(u / norm(u)), g))
+        d = manifold.projection(x, unflatten(M.times(u / (norm(u) or 1.0)), g))
         size, moved = manifold.norm(x, d), 0.0
-        for count in range(1, 100):
+        if size == 0:
+            return replace(current, change=0.0, n_evals=0, finished=True)
+
+        for strides in range(1, _MAX_STRIDES):
             h = min(h, manifold.max_step / size)
-            x = manifold.retraction(x, -h * d)
-            moved += h * size
+            x, moved = manifold.retraction(x, -h * d), moved + h * size
             cost, g_new = problem.evaluate(x)
             if manifold.inner_product(x, g_new, d) <= 0:
                 break
             d = manifold.projection(x, d)
-            h *= 2.0 if count > 8 else 1.1 if count % 3 == 0 else 1.0
-        if count == 1:
-            h *= 0.9
+            h *= 1.0 if strides == 1 else 1.3 if strides <= 8 else 2.0
+        # Shrinking after every single stride would stall in high dimensions, where each stride
+        # crosses many kinks and the cost still falls.
+        if strides == 1 and cost >= current.cost:
+            h *= 0.7
+
         r = M.transposed_times(flatten(g_new - manifold.projection(x, g)))
-        if norm(r):
-            M = M.contracted(r / norm(r), 1 / 3)
-        return Iterate(x, cost, moved, DilationState(g_new, M, h), n_evals=count)
+        if length := norm(r):
+            M = M.contracted(r / length, _CONTRACTION)
+        return Iterate(x, cost, moved, DilationState(g_new, M, h), n_evals=strides)

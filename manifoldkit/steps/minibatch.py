@@ -1,0 +1,123 @@
+"""The subgradient method on a few samples at a time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Point, Seed, Vector
+from ..inputs import as_array, check_count
+from ..problem import Problem
+from ..step import Iterate
+from .schedules import Course, Halving, Schedule, as_schedule
+
+
+class FiniteSum(Problem):
+    """A cost that is a sum over samples, so that `MinibatchRSGM` can take a few at a time.
+
+    Parameters
+    ----------
+    manifold, symmetry
+        As in `Problem`.
+    loss
+        `loss(point, *batch)` is the sum of the losses of some samples.
+    *data
+        One or more arrays with one sample a row. A batch has the same rows of each.
+    subgradient
+        `subgradient(point, *batch)`, if not autograd's.
+    """
+
+    def __init__(
+        self,
+        manifold: Any,
+        loss: Callable[..., Any],
+        *data: Any,
+        subgradient: Callable[..., Vector] | None = None,
+        symmetry: Callable[[Point, Point], Point] | None = None,
+    ) -> None:
+        self.data = tuple(np.atleast_1d(as_array(array, "data")) for array in data)
+        lengths = {len(array) for array in self.data}
+        if len(lengths) != 1 or 0 in lengths:
+            raise ValueError(
+                f"FiniteSum needs arrays of one length above 0, got {sorted(lengths)}."
+            )
+        self.n_samples = lengths.pop()
+        self._loss, self._loss_gradient = loss, subgradient
+        super().__init__(manifold, *self._bound_to(self.data), symmetry=symmetry)
+
+    def batch(self, rows: Array) -> Problem:
+        """The problem on those samples alone."""
+        return Problem(self.manifold, *self._bound_to(tuple(array[rows] for array in self.data)))
+
+    def _bound_to(self, data: tuple[Array, ...]) -> tuple[Any, Any]:
+        loss, gradient = self._loss, self._loss_gradient
+        return (lambda x: loss(x, *data)), gradient and (lambda x: gradient(x, *data))
+
+
+class MinibatchState(NamedTuple):
+    """The typical norm of a batch's subgradient, and what the schedule may know."""
+
+    typical_norm: float
+    course: Course
+
+
+@dataclass(frozen=True)
+class MinibatchRSGM:
+    """RSGM on a `FiniteSum`. One iteration is one pass through the shuffled samples.
+
+    All the steps of a pass are divided by one number, the typical norm of a batch's subgradient.
+    Dividing each by its own norm would reweight the batches, and move the minimizer.
+
+    Parameters
+    ----------
+    batch_size
+        The samples in a step. By default a twentieth of them, but at least 32.
+    schedule
+        The typical length of a step in pass k. The default needs no tuning.
+    rng
+        Seeds the shuffling. By default the `rng` of `solve` does.
+    """
+
+    batch_size: int | None = None
+    schedule: Schedule | Callable[[int], float] = Halving(patience=3)  # noqa: RUF009
+    rng: Seed = None
+
+    max_iter = 2000
+
+    def __post_init__(self) -> None:
+        if self.batch_size is not None:
+            check_count(self.batch_size, "batch_size")
+        as_schedule(self.schedule)
+
+    def seeded(self, rng: np.random.Generator) -> "MinibatchRSGM":
+        return replace(self, rng=np.random.default_rng(rng if self.rng is None else self.rng))
+
+    def init(self, problem: FiniteSum, point: Point, /) -> Iterate[MinibatchState]:
+        if not isinstance(problem, FiniteSum):
+            raise TypeError("MinibatchRSGM needs the samples: use mk.FiniteSum(manifold, loss, X).")
+        _, typical = self._one_pass(problem, point, 0.0)
+        cost = problem.cost(point)
+        course = Course.at_start(problem.manifold, point, cost, typical, 1.0)
+        return Iterate(point, cost, math.nan, MinibatchState(typical, course), {}, 2, typical == 0)
+
+    def update(
+        self, problem: FiniteSum, current: Iterate[MinibatchState], k: int, /
+    ) -> Iterate[MinibatchState]:
+        typical, course = current.state
+        length = as_schedule(self.schedule)(k, course)
+        point, typical = self._one_pass(problem, current.point, length / typical)
+        cost = problem.cost(point)
+        state = MinibatchState(typical, course.after(length, cost, typical, 1.0))
+        return Iterate(point, cost, length, state, {"step_size": length}, 2, typical == 0)
+
+    def _one_pass(self, problem: FiniteSum, point: Point, mu: float) -> tuple[Point, float]:
+        manifold, n = problem.manifold, problem.n_samples
+        count = math.ceil(n / (self.batch_size or max(32, n // 20)))
+        norms = []
+        for rows in np.array_split(np.random.default_rng(self.rng).permutation(n), count):
+            G = problem.batch(rows).subgradient(point)
+            norms.append(manifold.norm(point, G))
+            point = manifold.retraction(point, -mu * G)
+        return point, math.hypot(*norms) / math.sqrt(count)
