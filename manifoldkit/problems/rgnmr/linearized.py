@@ -1,0 +1,124 @@
+"""The inner solve: weighted least squares over the tangent space of the rank-r matrices.
+
+With orthonormal Q_U and Q_V, a tangent matrix is A·Q_Vᵀ + Q_U·Bᵀ with B ⟂ Q_V. Given B, each row
+of A is an r × r system of its own. So A is eliminated exactly, and conjugate gradients run on B
+alone. In these coordinates the work does not depend on the matrix's condition number.
+
+The solve only finds a correction, to two digits, so single precision is enough for it. The
+outer iteration computes residuals in double precision, and that sets the final accuracy.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from .low_rank import LowRank
+from .pattern import Pattern, Side
+
+_DAMPING = 1e-5  # keeps every system regular in single precision, and moves no fixed point
+_MAX_PASSES = 50
+
+
+class LineSystems:
+    """For each line i, the system (Σⱼ wᵢⱼ·qⱼqⱼᵀ + diag(ridge))·a = t, ready to be solved."""
+
+    def __init__(self, side: Side, weights: Array, basis: Array, ridge: Array) -> None:
+        rank = basis.shape[1]
+        i, j = np.triu_indices(rank)
+        pair = np.empty((rank, rank), int)
+        pair[i, j] = pair[j, i] = np.arange(len(i))
+        sums = side.multiply(weights, basis[:, i] * basis[:, j])
+        self._inverses = np.empty((rank, rank, side.size), np.float32)
+        width = 2**17 // rank**2 + 16
+        for first in range(0, side.size, width):
+            lines = slice(first, first + width)
+            self._inverses[..., lines] = _invert(np.ascontiguousarray(sums[lines].T)[pair], ridge)
+
+    def solve(self, targets: Array) -> Array:
+        """The solutions, one row a line."""
+        return np.einsum("ijn,jn->in", self._inverses, np.ascontiguousarray(targets.T)).T
+
+
+def _invert(grams: Array, ridge: Array) -> Array:
+    """Gauss–Jordan on all systems (the last axis) at once: five times faster than LAPACK on each."""
+    diagonal = np.einsum("iin->in", grams)
+    floors = _DAMPING * diagonal + ridge.astype(np.float32)[:, None] + 1e-30
+    diagonal += floors
+    for k, floor in enumerate(floors):
+        reciprocal = 1 / np.maximum(grams[k, k], floor)
+        row, column = grams[k] * reciprocal, grams[:, k].copy()
+        grams -= column[:, None] * row
+        grams[k], grams[:, k], grams[k, k] = row, -column * reciprocal, reciprocal
+    return grams
+
+
+class Correction(NamedTuple):
+    """The tangent matrix A·Q_Vᵀ + Q_U·Bᵀ, and by how much it lowers the weighted sum of squares."""
+
+    A: Array
+    B: Array
+    gain: float
+
+
+def solve_linearized(
+    pattern: Pattern,
+    at: LowRank,
+    weights: Array,
+    residual: Array,
+    *,
+    prior: Array | None = None,
+    accuracy: float = 0.03,
+) -> Correction:
+    """The tangent matrix Δ at `at` that minimizes Σ weights · (residual − Δ)².
+
+    `weights` and `residual` are single precision. `prior[k]` is the precision of a zero-mean
+    Gaussian prior on the k-th singular value, shared out over the lines.
+    """
+    tall = pattern.shape[0] >= pattern.shape[1]
+    long, short = pattern.sides if tall else pattern.sides[::-1]
+    Q_long, values, Q_short = (part.astype(np.float32) for part in (at if tall else at.T))
+    prior = np.zeros(at.rank, np.float32) if prior is None else prior.astype(np.float32)
+
+    def sample(on_long: Array, on_short: Array) -> Array:
+        return pattern.sample(on_long, on_short) if tall else pattern.sample(on_short, on_long)
+
+    def leftover(target: Array, A: Array) -> Array:
+        """The pull on B of the part of `target` that A does not explain."""
+        return short.multiply(weights * (target - sample(A, Q_short)), Q_long)
+
+    def project(B: Array) -> Array:
+        return B - Q_short @ (Q_short.T @ B)
+
+    eliminate = LineSystems(long, weights, Q_short, long.size * prior)
+    pull = long.multiply(weights * residual, Q_short) - Q_long * (values * long.size * prior)
+    A, B = eliminate.solve(pull), np.zeros_like(Q_short)
+    gain = _dot(pull, A)
+    if short.size > at.rank:  # otherwise nothing is orthogonal to Q_short
+        precondition = LineSystems(short, weights, Q_long, short.size * prior)
+        gradient = project(leftover(residual, A))
+        direction = project(precondition.solve(gradient))
+        size = _dot(gradient, direction)
+        goal = max(accuracy**2 * size, 1e-10 * gain)  # below that, the gradient is rounding
+        for _ in range(_MAX_PASSES):
+            if not size > goal:
+                break
+            moved = sample(Q_long, direction)
+            response = eliminate.solve(long.multiply(weights * moved, Q_short))
+            image = project(leftover(moved, response) + direction * (short.size * prior))
+            curvature = _dot(direction, image)
+            if not curvature > 1e-7 * size:  # a direction that the entries do not constrain
+                break
+            length = size / curvature
+            A, B = A - length * response, B + length * direction
+            gradient -= length * image
+            gain += length * size
+            descent = project(precondition.solve(gradient))
+            previous, size = size, _dot(gradient, descent)
+            direction = descent + size / previous * direction
+    A, B = A.astype(float), B.astype(float)
+    return Correction(A, B, gain) if tall else Correction(B, A, gain)
+
+
+def _dot(a: Array, b: Array) -> float:
+    return float(np.einsum("ij,ij->", a, b, dtype=float))

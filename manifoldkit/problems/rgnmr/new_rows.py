@@ -1,0 +1,58 @@
+"""Complete rows that were not part of a fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from .determinacy import spans_the_rank
+from .estimate import Estimate
+from .pattern import Pattern
+from .regression import Regressions, coefficient_prior, in_doubt, trials_needed
+
+
+@dataclass(frozen=True)
+class RowModel:
+    """What a fit knows about any row: it is `basis` · a · `units`, give or take `scale` · `units`."""
+
+    cols: Array  # the columns of the whole matrix that this model covers
+    basis: Array
+    units: Array
+    prior: Array  # the precisions of a
+    scale: float
+
+    @classmethod
+    def of(cls, estimate: Estimate, cols: Array, known: Array) -> "RowModel":
+        data, model = estimate.data, estimate.model
+        units = data.col_units[known] * np.sqrt(data.unit)
+        prior = coefficient_prior(model)
+        return cls(cols[known], model.right[known], units, prior, estimate.scale)
+
+    def complete(self, X: Array, guess: bool) -> Array:
+        """The robust fit to each row of `X`, which no other row influences."""
+        rank, (rows, cols) = self.basis.shape[1], np.nonzero(~np.isnan(X))
+        with np.errstate(over="ignore"):
+            values = (X[rows, cols] / self.units[cols]).clip(-1e100, 1e100)
+        side = Pattern(rows, cols, X.shape).rows
+        trials = trials_needed(rank, len(self.cols))
+        draws = np.random.default_rng(0).random((trials, rank))
+        coefficients, determined = np.zeros((len(X), rank)), np.zeros(len(X), bool)
+
+        def regressions(entries: Array, present: Array) -> Regressions:
+            Q = self.basis[cols[entries]] * present[..., None]
+            return Regressions(values[entries] * present, Q, present, self.scale, self.prior)
+
+        believed = np.zeros(len(X))
+        for lines, entries, present in side.batches(side.counts > 0, rank):
+            batch = regressions(entries, present)
+            coefficients[lines] = batch.reweighted(coefficients[lines], rounds=12, level=0.4)
+            believed[lines] = batch.count_believed(coefficients[lines])
+            determined[lines] = spans_the_rank(batch.Q, len(self.cols))
+        doubted = in_doubt(believed, side.counts, rank)
+        for lines, entries, present in side.batches(doubted, trials + rank):
+            batch, old = regressions(entries, present), coefficients[lines]
+            new = batch.reweighted(batch.best_subset_fit(draws), rounds=6, level=0.2)
+            coefficients[lines] = batch.choose(old, new, margin=3.0)
+        completed = coefficients @ (self.basis.T * self.units)
+        completed[~(determined | guess)] = np.nan
+        return completed

@@ -1,0 +1,88 @@
+"""The observed entries, brought to a common scale so that nothing later depends on units."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Array, Parts, Point
+from ...inputs import Entries
+from .low_rank import LowRank
+from .pattern import Pattern, Side, order_statistic
+
+_SAMPLE = 2**14  # entries enough to know a median to 1%
+
+
+class Observations:
+    """Entries Xᵢⱼ / (row_units[i] · col_units[j]), whose median magnitude is about 1.
+
+    With `balance`, lines far larger or smaller than the rest get units of their own. That keeps
+    the rank, and stops a column in grams from drowning a column in tonnes.
+    """
+
+    def __init__(self, entries: Entries, balance: bool) -> None:
+        self.pattern = pattern = Pattern(entries.rows, entries.cols, entries.shape)
+        # Zeros say nothing about scale, and any fit that is zero there matches them exactly.
+        nonzero = np.flatnonzero(entries.values)
+        if len(nonzero) > _SAMPLE:
+            nonzero = nonzero[np.sort(np.random.default_rng(0).integers(0, len(nonzero), _SAMPLE))]
+        self.probes = nonzero if len(nonzero) else np.zeros(1, int)
+        self.unit = self.quantile(entries.values, 0.5) or 1.0
+        with np.errstate(over="ignore"):
+            self.values = (entries.values / self.unit).clip(-1e100, 1e100)
+        units = {side: np.ones(side.size) for side in pattern.sides}
+        for side in sorted(pattern.sides[::-1], key=lambda side: side.size) if balance else ():
+            units[side] = _line_units(side, self.values)
+            if np.any(units[side] != 1):
+                self.values = (self.values / side.spread(units[side])).clip(-1e100, 1e100)
+        self.row_units, self.col_units = (units[s] * np.sqrt(self.unit) for s in pattern.sides)
+
+    def quantile(self, values: Array, level: float) -> float:
+        """A quantile of the magnitudes of a quantity on Ω, from a fixed sample of the entries."""
+        sample = np.abs(values[self.probes])
+        position = min(int(level * len(sample)), len(sample) - 1)
+        return float(np.partition(sample, position)[position])
+
+    def residual(self, U: Array, V: Array) -> Array:
+        """The entries minus U·Vᵀ."""
+        fitted = self.pattern.sample(U, V)
+        return np.subtract(self.values, fitted, out=fitted)
+
+    def to_model(self, point: Point) -> LowRank:
+        """A pair (U, V) in the user's units, as a matrix in ours."""
+        return LowRank.of(point[0] / self.row_units[:, None], point[1] / self.col_units[:, None])
+
+    def to_point(self, model: LowRank, width: int) -> Point:
+        """Undo `to_model`. Columns of zeros fill the factors up to `width`."""
+        U, V = np.zeros((len(model.left), width)), np.zeros((len(model.right), width))
+        root = np.sqrt(model.values)
+        U[:, : model.rank] = model.left * root * self.row_units[:, None]
+        V[:, : model.rank] = model.right * root * self.col_units[:, None]
+        return Parts((U, V))
+
+    @cached_property
+    def entry_units(self) -> Array | float:
+        """What takes a quantity on Ω back to the user's units."""
+        if np.ptp(self.row_units) == 0 == np.ptp(self.col_units):
+            return self.unit
+        return self.pattern.sample(self.row_units[:, None], self.col_units[:, None])
+
+
+def _line_units(side: Side, values: Array) -> Array:
+    """Units that bring each line's lower quartile down to 3, or its upper quartile up to 1/4.
+
+    The far quartile decides, so that outliers cannot pass for a change of units.
+    """
+    size = np.abs(values)
+    nonzero = side.sum(size > 0)
+    large, small = side.sum(size > 3), nonzero - side.sum(size >= 1 / 4)
+    units = np.ones(side.size)
+    for lines, entries, present in side.batches(
+        (nonzero >= 8) & (np.maximum(large, small) > 0.75 * nonzero)
+    ):
+        sizes = size[entries]
+        lower, upper = (
+            order_statistic(sizes, present & (sizes > 0), level * nonzero[lines])
+            for level in (0.25, 0.75)
+        )
+        units[lines] = np.maximum(lower / 3, 1) * np.minimum(4 * upper, 1)
+    return units

@@ -1,0 +1,124 @@
+"""The set Ω of observed places, and the few passes over it that everything else is made of.
+
+A quantity on Ω is a vector with one value an entry, in row-major order. A *line* is a row or a
+column: most of the method treats the two alike, through a `Side`.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+
+_BLOCK = 2**16  # numbers worked on at a time, so that they stay in the cache
+
+
+class Batch(NamedTuple):
+    """Some lines, with their entries padded to one length."""
+
+    lines: Array
+    entries: Array  # positions in a quantity on Ω, one row for each line
+    present: Array  # false on the padding
+
+
+class Side:
+    """The rows, or the columns, of a pattern."""
+
+    def __init__(self, index: Array, across: Array, counts: Array, matrix: Any) -> None:
+        self.index = index  # each entry's line
+        self.across = across  # each entry's line on the other side
+        self.counts = counts
+        self.size = len(counts)
+        self._matrix = matrix
+
+    def multiply(self, values: Array, factor: Array) -> Array:
+        """For each line i, the sum over its entries (i, j) of valuesᵢⱼ · factor[j]."""
+        like = self._matrix
+        return type(like)((values, like.indices, like.indptr), like.shape) @ factor
+
+    def sum(self, values: Array) -> Array:
+        """The sum of each line. Flags are counted."""
+        values = values.astype(np.float32) if values.dtype == bool else values
+        return self.multiply(values, np.ones(self._matrix.shape[1], values.dtype))
+
+    def spread(self, per_line: Array) -> Array:
+        """Each line's value, repeated on its entries."""
+        return per_line.take(self.index, mode="wrap")  # "wrap" skips a slow bounds check
+
+    def batches(self, chosen: Array, width: int = 1) -> Iterator[Batch]:
+        """The `chosen` lines that have entries, grouped by length and sized for `width` copies."""
+        lines = np.flatnonzero(chosen & (self.counts > 0))
+        if not len(lines):
+            return
+        entries = np.flatnonzero(self.spread(chosen))
+        entries = entries[np.argsort(self.index[entries], kind="stable")]
+        counts = self.counts[lines]
+        starts = np.cumsum(counts) - counts
+        octave = np.ceil(np.log2(counts))
+        for level in np.unique(octave):
+            members = np.flatnonzero(octave == level)
+            slots = np.arange(counts[members].max())
+            per_batch = max(1, 8 * _BLOCK // (len(slots) * width))
+            for first in range(0, len(members), per_batch):
+                part = members[first : first + per_batch, None]
+                present = slots < counts[part]
+                yield Batch(lines[part[:, 0]], entries[starts[part] + slots * present], present)
+
+
+class Pattern:
+    """Places in a matrix of the given shape, sorted by row."""
+
+    def __init__(self, rows: Array, cols: Array, shape: tuple[int, int]) -> None:
+        from scipy.sparse import csr_array
+
+        self.shape, self.size = shape, len(rows)
+        self.density = self.size / shape[0] / shape[1]
+        narrow = np.int32 if max(self.size, *shape) < 2**31 else np.int64
+        rows, cols = rows.astype(np.intp), cols.astype(np.intp)
+        self._starts = np.searchsorted(rows, np.arange(shape[0] + 1))
+        structure = np.ones(self.size, bool), cols.astype(narrow), self._starts.astype(narrow)
+        matrix = csr_array(structure, shape)
+        self.rows = Side(rows, cols, np.diff(self._starts), matrix)
+        self.cols = Side(cols, rows, np.bincount(cols, minlength=shape[1]), matrix.T)
+        self.sides = self.rows, self.cols
+
+    def degrees_of_freedom(self, rank: int) -> int:
+        """How many of the entries a fit of this rank can match, whatever they are."""
+        usable = sum(int(np.minimum(side.counts, rank).sum()) for side in self.sides)
+        return min(max(usable - rank**2, rank), self.size)
+
+    def sample(self, U: Array, V: Array) -> Array:
+        """The entries of U·Vᵀ on Ω."""
+        values, Vt = np.empty(self.size, U.dtype), np.ascontiguousarray(V.T)
+        # Whole blocks of the product cost BLAS less than gathering factors, unless Ω is thin.
+        if self.density > 0.08 and len(Vt) > 1:
+            height, places = self._places_in_blocks
+            for rows, entries in self._blocks(height):
+                (U[rows] @ Vt).take(places[entries], out=values[entries], mode="wrap")
+            return values
+        values[:] = 0
+        for rows, entries in self._blocks(_BLOCK * self.shape[0] // (2 * self.size + 1) + 1):
+            for u, v in zip(U[rows].T, Vt):
+                term = v.take(self.cols.index[entries], mode="wrap")
+                term *= u.repeat(self.rows.counts[rows])
+                values[entries] += term
+        return values
+
+    @cached_property
+    def _places_in_blocks(self) -> tuple[int, Array]:
+        height = max(_BLOCK // self.shape[1], 4)
+        row_offsets = np.arange(self.shape[0]) % height * self.shape[1]
+        return height, row_offsets.repeat(self.rows.counts) + self.cols.index
+
+    def _blocks(self, height: int) -> Iterator[tuple[slice, slice]]:
+        for top in range(0, self.shape[0], height):
+            bottom = min(top + height, self.shape[0])
+            yield slice(top, bottom), slice(self._starts[top], self._starts[bottom])
+
+
+def order_statistic(values: Array, present: Array, position: Array) -> Array:
+    """In each row of a padded batch, the value at `position` (from 0) in rising order."""
+    ordered = np.sort(np.where(present, values, np.inf), axis=1)
+    return ordered[np.arange(len(ordered)), position.astype(int)]

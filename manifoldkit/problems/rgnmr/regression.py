@@ -1,0 +1,120 @@
+"""Robust fits of single lines, with the other factor held fixed.
+
+Reweighting finds only a local optimum, and a line with few entries can settle on the wrong ones.
+Exact fits to many small subsets of its entries get it out again, as in RANSAC.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from .estimate import Estimate
+from .low_rank import LowRank
+from .pattern import order_statistic
+
+
+@dataclass(frozen=True)
+class Regressions:
+    """For each line of a batch, the model x ≈ Q·a. Padding is zero in both `x` and `Q`."""
+
+    x: Array
+    Q: Array
+    present: Array
+    scale: float  # the residual at which an entry is half believed
+    prior: Array  # the precision of each coefficient
+
+    def residuals(self, candidates: Array) -> Array:
+        """Lines × candidates × entries, from lines × candidates × coefficients."""
+        return self.x[:, None] - candidates @ self.Q.mT
+
+    def loss(self, candidates: Array) -> Array:
+        """Cauchy's loss with the prior's, for each line and candidate."""
+        z = (self.residuals(candidates) / self.scale).clip(-1e100, 1e100)
+        size = np.square(candidates.clip(-1e100, 1e100)) @ self.prior
+        return np.log1p(z * z).sum(axis=2) + np.minimum(0.3 * size, 10 + np.log1p(size))
+
+    def choose(self, old: Array, new: Array, margin: float) -> Array:
+        """For each line, `new` if its loss is lower by `margin`, and else `old`."""
+        before, after = self.loss(np.stack([old, new], axis=1)).T
+        return np.where((after < before - margin)[:, None], new, old)
+
+    def count_believed(self, a: Array) -> Array:
+        """How many entries of each line lie close to the fit `a`."""
+        close = np.abs(self.residuals(a[:, None])[:, 0]) < 2 * self.scale
+        return np.sum(close & self.present, axis=1)
+
+    def best_subset_fit(self, draws: Array) -> Array:
+        """The best of the exact fits to r entries. `draws` is trials × r, uniform on [0, 1)."""
+        counts, rank = self.present.sum(axis=1), self.Q.shape[2]
+        chosen = np.zeros((len(counts), len(draws), rank), int)
+        for k in range(rank):  # Floyd's sampling without replacement
+            last = np.maximum(counts - rank + k, 0)[:, None]
+            pick = (draws[:, k] * (last + 1)).astype(int)
+            taken = (chosen[..., :k] == pick[..., None]).any(axis=2)
+            chosen[..., k] = np.where(taken, last, pick)
+        lines = np.arange(len(counts))
+        place = lines[:, None, None], chosen
+        candidates = self._least_squares(self.Q[place], self.x[place], 1 / self.scale**2)
+        return candidates[lines, self.loss(candidates).argmin(axis=1)]
+
+    def reweighted(self, a: Array, rounds: int, level: float) -> Array:
+        """Improve `a` under Cauchy's weights, on a scale no less than a quantile of the misfit."""
+        counts, rank = self.present.sum(axis=1), self.Q.shape[2]
+        position = np.minimum(rank + level * (counts - rank).clip(0), counts - 1)
+        for _ in range(rounds):
+            size = np.abs(self.residuals(a[:, None])[:, 0]).clip(0, 1e100)
+            scale = np.maximum(order_statistic(size, self.present, position), self.scale)
+            a = self._least_squares(
+                self.Q, self.x, self.scale**-2 / (1 + (size / scale[:, None]) ** 2)
+            )
+        return a
+
+    def _least_squares(self, Q: Array, x: Array, precisions: Array | float) -> Array:
+        weighted = Q.mT * np.expand_dims(np.atleast_1d(precisions), -2)
+        gram = weighted @ Q
+        diagonal = np.einsum("...ii->...i", gram)
+        diagonal += 0.1 * self.prior + 1e-15 * diagonal.sum(axis=-1, keepdims=True) + 1e-300
+        return np.linalg.solve(gram, weighted @ x[..., None])[..., 0]
+
+
+def in_doubt(believed: Array, counts: Array, rank: int) -> Array:
+    """Lines that believe too few entries, given that any `rank` of them can be fitted."""
+    return (believed < rank + 0.5 * (counts - rank)) & (counts >= rank)
+
+
+def trials_needed(rank: int, longest: int) -> int:
+    """Subsets enough to meet a clean one with a third of a line corrupt, or all there are."""
+    return int(min(40 * 1.5 ** min(rank, 10), 8 * math.comb(longest, min(rank, longest))))
+
+
+def coefficient_prior(model: LowRank) -> Array:
+    """The precisions of a Gaussian fitted to the rows of left · diag(values)."""
+    return len(model.left) / np.maximum(model.values, 1e-30) ** 2
+
+
+def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estimate:
+    """Refit the lines in doubt, where that lowers their loss by `margin`; else return `estimate`."""
+    data, rank = estimate.data, estimate.model.rank
+    for side in data.pattern.sides:
+        model = estimate.model if side is data.pattern.rows else estimate.model.T
+        believed = side.sum(np.abs(estimate.residual) < 2 * estimate.scale)
+        doubted = in_doubt(believed, side.counts, rank)
+        if not doubted.any():
+            continue
+        # The effort is capped at that of a few iterations, however many lines are in doubt.
+        work = np.sum(side.counts[doubted] + 4 * rank**2)
+        affordable = (data.pattern.size * (8 if estimate.exact else 1) + 10**5) * rank // work
+        trials = min(trials_needed(rank, int(side.counts[doubted].max())), affordable + 1)
+        draws, prior = rng.random((trials, rank)), coefficient_prior(model)
+        coefficients = model.factors[0]
+        for lines, entries, present in side.batches(doubted, trials + rank):
+            Q = model.right[side.across[entries]] * present[..., None]
+            batch = Regressions(data.values[entries] * present, Q, present, estimate.scale, prior)
+            proposed = batch.reweighted(batch.best_subset_fit(draws), rounds=2, level=0)
+            coefficients[lines] = batch.choose(coefficients[lines], proposed, margin)
+        if not np.array_equal(coefficients, model.factors[0]):
+            model = LowRank.of(coefficients, model.right)
+            estimate = Estimate(data, model if side is data.pattern.rows else model.T)
+    return estimate

@@ -1,0 +1,161 @@
+"""RGNMR as on the poster: the step for a known number of outliers."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from ...arrays import Array, Point
+from ...linalg import norm
+from ...step import Iterate, Verdict
+from .estimate import EXACT, MATCH, Estimate
+from .linearized import solve_linearized
+from .low_rank import LowRank
+from .observations import Observations
+from .regression import repair
+from .verdict import SETTLED, judge_estimate
+from .weights import standardize, trim
+
+if TYPE_CHECKING:
+    from .problem import RobustCompletion
+
+
+@dataclass(frozen=True, eq=False)
+class Trimmed:
+    """The state of `RGNMR`."""
+
+    data: Observations
+    U: Array  # the working factors; they can cycle while the estimate is exact
+    V: Array
+    linearized: LowRank  # the estimate L, of rank up to 2r
+    residual: Array  # X − L
+    suspects: Array  # Λ
+    churn: int = 0  # entries that have just entered Λ
+    gain: float = math.inf  # the last move, squared, in standard errors
+
+    @classmethod
+    def start(cls, data: Observations, model: LowRank, count: int) -> "Trimmed":
+        # Equal singular values are what makes the method indifferent to the condition number.
+        root = math.sqrt(model.values[0] or 1.0)
+        residual = data.residual(*model.factors)
+        suspects = trim(data.pattern, residual, count, model.rank)
+        return cls(data, root * model.left, root * model.right, model, residual, suspects)
+
+    @cached_property
+    def misfit(self) -> float:
+        """The root mean square residual outside Λ."""
+        trusted = self.residual[~self.suspects]
+        return norm(trusted) / math.sqrt(len(trusted))
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """P_r(L), less the components that are zero."""
+        model = self.linearized.truncated(self.U.shape[1])
+        return Estimate(self.data, model.above(MATCH * math.sqrt(len(self.U) * len(self.V))))
+
+    def advance(self, count: int) -> "Trimmed":
+        """The poster's two steps: fit L outside Λ, then put its `count` largest residuals in Λ."""
+        from scipy.linalg import solve_sylvester
+
+        data, U, V, rank = self.data, self.U, self.V, self.U.shape[1]
+        (Q_U, R_U), (Q_V, R_V) = np.linalg.qr(U), np.linalg.qr(V)
+
+        # Step I. The matrices U·V′ᵀ + U′·Vᵀ − U·Vᵀ are those of the form A·Q_Vᵀ + Q_U·Bᵀ.
+        left, right = self.linearized.factors  # its projection on them is the warm start
+        A = left @ (right.T @ Q_V)
+        B = (right - Q_V @ (Q_V.T @ right)) @ (left.T @ Q_U)
+        residual = data.residual(np.hstack([A, Q_U]), np.hstack([Q_V, B])) * ~self.suspects
+        scale = norm(residual) / math.sqrt(len(residual)) or 1.0
+        weights, at = (~self.suspects).astype(np.float32), LowRank(Q_U, np.zeros(rank), Q_V)
+        correction = solve_linearized(data.pattern, at, weights, standardize(residual, scale))
+        A, B = A + scale * correction.A, B + scale * correction.B
+        factors = np.hstack([A, Q_U]), np.hstack([Q_V, B])
+
+        # (U′ + U·G, V′ − V·Gᵀ) gives the same matrix for every G. RGNMR means the shortest pair.
+        U_next, V_next = U + A @ np.linalg.pinv(R_V).T, B @ np.linalg.pinv(R_U).T
+        G = solve_sylvester(U.T @ U, V.T @ V, V_next.T @ V - U.T @ U_next)
+
+        # Step II.
+        residual = data.residual(*factors)
+        suspects = trim(data.pattern, residual, count, rank)
+        return Trimmed(
+            data,
+            U_next + U @ G,
+            V_next - V @ G.T,
+            LowRank.of(*factors),
+            residual,
+            suspects,
+            churn=int(np.count_nonzero(suspects & ~self.suspects)),
+            gain=correction.gain / data.pattern.degrees_of_freedom(rank),
+        )
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether L is exact, or moves far less than its noise, and P_r(L) fits as well as L."""
+        if self.misfit > EXACT and self.gain > SETTLED:
+            return False
+        projected = self.estimate.residual[~self.suspects]
+        return norm(projected) / math.sqrt(len(projected)) <= max(1.05 * self.misfit, 10 * EXACT)
+
+
+@dataclass(frozen=True)
+class RGNMR:
+    """The iteration of Vaknin Laufer and Nadler, for a problem with `n_outliers` = k.
+
+    With Λ the entries under suspicion, each step takes the pair of least norm in
+
+        (U′, V′) = argmin ‖U·V′ᵀ + U′·Vᵀ − U·Vᵀ − X‖ over Ω ∖ Λ,
+
+    and makes Λ the k largest residuals of that linearized estimate L. The point is the rank-r
+    projection of L. Of the start, only the spans and the largest singular value matter.
+
+    One thing is added: Λ leaves every row and column its r best entries.
+    """
+
+    max_iter: ClassVar[int] = 100
+    relative_change: ClassVar[bool] = True
+
+    def init(self, problem: "RobustCompletion", point: Point, /) -> Iterate[Trimmed]:
+        state = Trimmed.start(problem.data, problem.data.to_model(point), _count(problem))
+        return _iterate(problem, state, math.inf)
+
+    def update(
+        self, problem: "RobustCompletion", current: Iterate[Trimmed], k: int, /
+    ) -> Iterate[Trimmed]:
+        state = current.state.advance(_count(problem))
+        moved = norm(state.residual - current.state.residual)
+        size = math.sqrt(problem.data.pattern.density) * norm(state.linearized.values)
+        return _iterate(problem, state, moved / (size or 1.0))
+
+    def judge(self, problem: "RobustCompletion", last: Iterate[Trimmed]) -> Verdict:
+        state, estimate = last.state, last.state.estimate
+        remedy = "Leave n_outliers out: complete(X, rank) finds it."
+        if not state.at_rest:
+            return Verdict(False, f"The fit was still moving. {remedy}")
+        if state.misfit > EXACT:
+            if missed := np.count_nonzero((estimate.deviations > 10) & ~state.suspects):
+                return Verdict(False, f"{missed} gross errors are still trusted. {remedy}")
+            if repair(estimate, np.random.default_rng(0), margin=20.0) is not estimate:
+                return Verdict(False, f"Some rows or columns are stuck on outliers. {remedy}")
+        return judge_estimate(estimate, problem.rank_bound)
+
+
+def _count(problem: "RobustCompletion") -> int:
+    if problem.n_outliers is None:
+        raise ValueError(
+            "RGNMR needs RobustCompletion(X, rank, n_outliers=k). Without k, use SmoothRGNMR."
+        )
+    return problem.n_outliers
+
+
+def _iterate(problem: "RobustCompletion", state: Trimmed, change: float) -> Iterate[Trimmed]:
+    return Iterate(
+        problem.data.to_point(state.estimate.model, problem.rank),
+        problem.cost_of(state.estimate.residual),
+        change,
+        state,
+        {"churn": state.churn},
+        finished=math.isfinite(change) and state.at_rest,
+    )
