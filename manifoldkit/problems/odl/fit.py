@@ -47,7 +47,7 @@ class DictionaryFit(Report):
     def encode(self, Y: Any, n_nonzero: int | None = None) -> Any:
         """The codes of new samples; with `n_nonzero`, only that many of the largest in each."""
         samples = check_width(as_matrix(Y, "Y"), len(self.dictionary), "Y")
-        codes = sparse_codes(samples, self.analysis, self.zero_level, n_nonzero)
+        codes = sparsify(samples @ self.analysis, self.zero_level, n_nonzero)
         return Labels.of(Y).table(codes, columns=False)
 
     def decode(self, codes: Any) -> Any:
@@ -66,11 +66,10 @@ class DictionaryFit(Report):
         return f"Dictionary: {self.result.status.value}", values, self.result.message
 
 
-def sparse_codes(Y: Array, analysis: Array, zero_level: float, n_nonzero: int | None) -> Array:
-    """`Y @ analysis` without its rounding errors, and with at most `n_nonzero` entries a row."""
-    D = len(analysis)
+def sparsify(codes: Array, zero_level: float, n_nonzero: int | None) -> Array:
+    """Zero the rounding errors in `codes`, and all but `n_nonzero` entries a row, in place."""
+    D = codes.shape[1]
     n_dropped = 0 if n_nonzero is None else D - check_count(n_nonzero, "n_nonzero", 1, D)
-    codes = Y @ analysis
     for block in blocks(codes):
         sizes = np.abs(block)
         block *= sizes > zero_level * row_lengths(block)[:, None]

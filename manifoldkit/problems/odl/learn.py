@@ -11,7 +11,7 @@ from ...solver import solve
 from ..samples import with_positive_peaks
 from ..stages import Stages
 from .coordinates import Coordinates
-from .fit import DictionaryFit, sparse_codes
+from .fit import DictionaryFit, sparsify
 from .search import Search
 from .zeros import ZERO
 
@@ -56,7 +56,7 @@ def learn_dictionary(
     require_memory(8 * D * (5 * N + 40 * D), f"A dictionary of {D} atoms from {N} samples")
     generator, stages = np.random.default_rng(rng), Stages()
     coordinates = Coordinates.of(Y, whiten)
-    search = Search(coordinates, stages, generator)
+    search = Search(coordinates, stages)
     start = search.problem.initial_point(generator)
     with stages:
         result = search.run(start, whiten)
@@ -65,19 +65,16 @@ def learn_dictionary(
         result = [unmoved, *stages.results.values()][-1]
 
     atoms = np.linalg.pinv(result.point).T if whiten else result.point
-    dictionary = _in_canonical_form(coordinates.dictionary(atoms), Y, whiten)
+    dictionary = with_positive_peaks(coordinates.dictionary(atoms))
     analysis = np.linalg.inv(dictionary).T if whiten else dictionary
     exact = search.has_exact_zeros(result.point)
     zero_level = _zero_level(search, result.point) if exact else 1e-14
-    codes = labels.table(sparse_codes(Y, analysis, zero_level, n_nonzero), columns=False)
+    codes = Y @ analysis
+    order = np.argsort(-np.einsum("ij->j", np.abs(codes)), kind="stable")
+    dictionary, analysis, codes = (M.take(order, axis=1) for M in (dictionary, analysis, codes))
+    codes = labels.table(sparsify(codes, zero_level, n_nonzero), columns=False)
     result = stages.conclude(result, dictionary)
     return DictionaryFit(dictionary, codes, analysis, exact, zero_level, result, stages.results)
-
-
-def _in_canonical_form(dictionary: Array, Y: Array, oblique: bool) -> Array:
-    codes = Y @ (np.linalg.inv(dictionary).T if oblique else dictionary)
-    use = np.einsum("ij->j", np.abs(codes, out=codes))
-    return with_positive_peaks(dictionary[:, np.argsort(-use, kind="stable")])
 
 
 def _zero_level(search: Search, B: Array) -> float:

@@ -21,8 +21,8 @@ from .zeros import ZERO, ZeroFit
 class Search:
     """Tries the quick route, then a patient one, and last of all allows for noise."""
 
-    def __init__(self, coordinates: Coordinates, stages: Stages, rng: np.random.Generator) -> None:
-        self.coordinates, self.stages, self.rng = coordinates, stages, rng
+    def __init__(self, coordinates: Coordinates, stages: Stages) -> None:
+        self.coordinates, self.stages = coordinates, stages
         self.problem = ODL(coordinates.directions)
         self.rough = self.problem.in_single_precision()
         self.N, self.D = coordinates.directions.shape
@@ -37,7 +37,9 @@ class Search:
         return self.allow_for_noise(rough if whitened else result.point)
 
     def warm_start(self, B: Array) -> Array:
-        return self.stages.run("warm start", self.rough, CubePower(), B, tol=0.05).point
+        few = ODL(self.problem.Y[:: max(self.N // max(round(3.3 * self.D**1.5), 1000), 1)])
+        rough = few.in_single_precision()
+        return self.stages.run("warm start", rough, CubePower(), B, tol=0.1).point
 
     def orthogonal_attempts(self, B: Array) -> Iterator[Result]:
         B = self.descend("subgradient", self.rough, B, first=0.03, last=0.004, n_steps=3)
@@ -77,7 +79,7 @@ class Search:
 
     def fit_zeros(self, name: str, B: Array, error: float) -> Result:
         step = ZeroFit(self.rough, bound=3 * error / math.sqrt(self.D))
-        return self.stages.run(name, self.problem, step, B, tol=1e-10, verify=True)
+        return self.stages.run(name, self.problem, step, B, verify=True)
 
     @property
     def patience(self) -> int:

@@ -59,12 +59,12 @@ class ZeroFit:
             return cost, count, R.T @ small
 
         cost, count, slope = sum_over_blocks(samples, terms)
-        turn = (slope - slope.T) / _curvature(problem, B, count)
+        turn = _Newton(problem, B, count).turn(slope)
         new_bounds = 3 * np.sqrt(np.diag(slope) / np.maximum(count, 1), dtype=float)
         new_bounds = np.maximum(new_bounds, new_bounds.mean() + 1e-15)
         stuck = norm(turn) > 0.9 * change and new_bounds.mean() > 0.9 * bounds.mean()
         state, metrics = Zeros(new_bounds, turn), {"zero_bound": new_bounds.max()}
-        return Iterate(B, cost, change, state, metrics, finished=stuck)
+        return Iterate(B, cost, change, state, metrics, finished=stuck or norm(turn) < 1e-10)
 
     def judge(self, problem: ODL, last: Iterate[Zeros], /) -> Verdict:
         """Look for a subgradient that vanishes.
@@ -78,14 +78,14 @@ class ZeroFit:
         codes = [(Y @ B).astype(np.float32) for Y in blocks(problem.Y)]
         free = [(np.abs(R) < max(bound, 1e-9)).astype(np.float32) for R in codes]
         signs = [np.sign(R) * (1 - zero) for R, zero in zip(codes, free)]
-        curvature = _curvature(problem, B, sum(np.einsum("ij->j", zero) for zero in free))
+        newton = _Newton(problem, B, sum(np.einsum("ij->j", zero) for zero in free))
         typical, previous = len(problem.Y), math.inf
         for passes in range(1, 50):
             slope = sum(R.T @ S for R, S in zip(codes, signs))
             measure = norm(slope - slope.T) / typical
             if measure <= 1e-6 or measure > 0.9 * previous:
                 break
-            turn, previous = ((slope - slope.T) / curvature).astype(np.float32), measure
+            turn, previous = newton.turn(slope).astype(np.float32), measure
             for R, S, zero in zip(codes, signs, free):
                 S -= zero * (R @ turn)
                 np.clip(S, -1, 1, out=S)
@@ -93,12 +93,22 @@ class ZeroFit:
         return Verdict(measure <= 1e-6, reason, passes)
 
 
-def _curvature(problem: ODL, B: Array, n_zeros: Array) -> Array:
-    """For each pair of atoms, about how fast the squared zero codes grow as the pair turns.
+class _Newton:
+    """Finds the rotation that cancels a slope, from a model of how the zero codes respond.
 
-    Turning atom j towards atom i adds the codes of i to the zeros of j. Where j is zero, the
-    other atoms share the sample's unit length in proportion to their energies.
+    Turning atom j towards atom i adds the codes of i to the zeros of j. Those samples are taken
+    to have the second moments of all, scaled up to unit length without atom j.
     """
-    energy = np.einsum("ij,ij->j", B, problem.gram @ B)
-    one_way = np.outer(energy, np.maximum(n_zeros, 1) / np.maximum(energy.sum() - energy, 1e-9))
-    return one_way + one_way.T + 1e-9
+
+    def __init__(self, problem: ODL, B: Array, n_zeros: Array) -> None:
+        self._moments = B.T @ problem.gram @ B
+        energy = np.diag(self._moments)
+        self._shares = np.maximum(n_zeros, 1) / np.maximum(energy.sum() - energy, 1e-9)
+        one_way = np.outer(energy, self._shares)
+        self._diagonal = one_way + one_way.T + 1e-9
+
+    def turn(self, slope: Array) -> Array:
+        """Two Jacobi iterations, which are enough as the codes are nearly uncorrelated."""
+        first = (slope - slope.T) / self._diagonal
+        rest = slope - self._moments @ first * self._shares
+        return first + (rest - rest.T) / self._diagonal
