@@ -15,8 +15,8 @@ def row_lengths(X: Array) -> Array:
     if X.shape[1] == 1:
         return np.abs(X[:, 0])
     lengths = np.sqrt(np.einsum("ij,ij->i", X, X))
-    extreme = np.flatnonzero((lengths < 1e-140) | (lengths > 1e140))
-    if extreme.size and X.shape[1]:
+    if lengths.size and (lengths.min() < 1e-140 or lengths.max() > 1e140):
+        extreme = np.flatnonzero((lengths < 1e-140) | (lengths > 1e140))
         lengths[extreme] = np.hypot.reduce(X[extreme], axis=1)
     return lengths
 

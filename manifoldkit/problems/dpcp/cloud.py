@@ -39,7 +39,8 @@ class Cloud:
 
     def holding(self, X: Array) -> "Cloud":
         """Other samples in the same units."""
-        moved = X - self.centre
+        moved = np.empty_like(X, order="F" if X.shape[1] < 8 else "C")  # long runs are quick
+        np.subtract(X, self.centre, out=moved)
         distances = row_lengths(moved)
         # The clip keeps squares finite. Beyond it, only a sample's direction matters.
         lengths = np.clip(distances, 1e-50 * self.size, min(1e50 * self.size, 1e308)) / self.size
@@ -71,8 +72,8 @@ class Cloud:
 
     @cached_property
     def reach(self) -> Array:
-        """The squared distance from the subspace that each point would have if it were astray."""
-        return 1 + self.lengths**2 if self.affine else np.ones(len(self.points))
+        """How the outliers' squared distances vary: not at all, except that far points go far."""
+        return np.maximum(self.lengths / 3, 1) ** 2 if self.affine else np.ones(len(self.points))
 
 
 def working_set(

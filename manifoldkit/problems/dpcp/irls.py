@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from ...linalg import norm
 from ...step import Iterate
-from .problem import DPCP
+
+if TYPE_CHECKING:
+    from .problem import DPCP
 
 
 class Reweighting(NamedTuple):
@@ -28,20 +30,20 @@ class IRLS:
     that come near the subspace pin it down. A step costs O(N·D²), or O(N·D·d) with `DPCP(dim=d)`.
     """
 
-    def init(self, problem: DPCP, point: Array, /) -> Iterate[Reweighting]:
-        if not isinstance(problem, DPCP):
+    def init(self, problem: "DPCP", point: Array, /) -> Iterate[Reweighting]:
+        if not hasattr(problem, "side"):
             raise TypeError(f"IRLS is a step for DPCP, got {problem!r}. Use mk.RSGM() or no step.")
         return self._arrive(problem, point, math.nan, math.inf)
 
     def update(
-        self, problem: DPCP, current: Iterate[Reweighting], k: int, /
+        self, problem: "DPCP", current: Iterate[Reweighting], k: int, /
     ) -> Iterate[Reweighting]:
         B, (distances, floor) = current.point, current.state
         weights = floor / np.maximum(distances, floor)
         moved = problem.side.least_squares(problem.X * np.sqrt(weights)[:, None], near=B)
         return self._arrive(problem, moved, norm(moved - B @ (B.T @ moved)), floor)
 
-    def _arrive(self, problem: DPCP, B: Array, change: float, floor: float) -> Iterate[Reweighting]:
+    def _arrive(self, problem: "DPCP", B: Array, change: float, floor: float) -> Iterate[Reweighting]:
         distances = problem.side.distances(problem.X, B)
         total = float(distances.sum())
         share = 0.1 if math.isnan(change) else max(change, 1e-14)

@@ -32,14 +32,13 @@ class Mixture(Problem):
         return self.side.distances(self.cloud.points, *point) ** 2 + self.cloud.resolution**2
 
     def least_squares(self, weights: Array, near: Array | None = None) -> Point:
-        """Weighted PCA. Points of no weight are left out, which is most of the work saved."""
-        used = np.flatnonzero(weights > 1e-30 * weights.max())
-        points, weights = self.cloud.points.take(used, axis=0), weights[used] / weights.max()
-        offset = np.zeros(self.side.width)
+        """Weighted PCA, whatever the scale of the weights."""
+        points, offset = self.cloud.points, np.zeros(self.side.width)
+        weights = weights / weights.max()
         if self.cloud.affine:
             offset = weights @ points / weights.sum()
-            points -= offset
-        points *= np.sqrt(weights)[:, None]
+            points = points - offset
+        points = points * np.sqrt(weights)[:, None]
         return self.side.least_squares(points, near), offset
 
 
@@ -78,7 +77,10 @@ class EM:
 
     def update(self, problem: Mixture, current: Iterate[Beliefs], k: int, /) -> Iterate[Beliefs]:
         before = current.state
-        weights = before.membership / profile(problem.cloud, before.noise.additive)
+        # Outliers that touch the subspace on one side, as a kerb does a road, would tilt it. So
+        # for this purpose a point counts half only once the odds are ten to one in its favour.
+        trust = before.membership / (10 - 9 * before.membership)
+        weights = trust / profile(problem.cloud, before.noise.additive)
         point = problem.least_squares(weights, near=current.point[0])
         beliefs, cost = _believe(problem, problem.squares(point), before.membership)
         shifts = np.sqrt(beliefs.squares) - np.sqrt(before.squares)

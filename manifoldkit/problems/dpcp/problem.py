@@ -1,6 +1,7 @@
 """The problem of dual principal component pursuit."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...limits import require_memory
 from ...manifolds import Grassmann
 from ...problem import Problem
 from ..samples import row_lengths, sum_over_blocks
+from .pursuit import Pursuit
 from .sides import Side, requested_dim
 
 
@@ -51,6 +53,9 @@ class DPCP(Problem):
     def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
         def terms(X: Array) -> tuple[float, Array]:
             residuals = self.side.residuals(X, point)
+            if self.side.by_normals and self.side.codim == 1:
+                signs = np.sign(residuals)
+                return np.vdot(signs, residuals), X.T @ signs
             distances = row_lengths(residuals)
             residuals /= np.maximum(distances, 1e-300)[:, None]  # zero is a subgradient at zero
             if self.side.by_normals:
@@ -59,6 +64,15 @@ class DPCP(Problem):
 
         cost, gradient = sum_over_blocks(self.X, terms)
         return self.unit * float(cost), self.unit * gradient
+
+    @cached_property
+    def mean_length(self) -> float:
+        """The root mean square length of the rows of `X`."""
+        return math.sqrt(np.vdot(self.X, self.X) / len(self.X))
+
+    def default_step(self) -> Pursuit:
+        """RSGM that jumps to the exact answer as soon as the inliers can be told."""
+        return Pursuit()
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""

@@ -1,7 +1,6 @@
 """The shape of the inliers' directions, found without knowing their dimension."""
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import expit
 
 from ...arrays import Array
@@ -20,7 +19,7 @@ def inlier_scatter(Z: Array, share: float = 0.3, max_iter: int = 40) -> tuple[Ar
     weights, previous = np.ones(len(Z)), np.zeros(D)
     for _ in range(max_iter):
         weighted = Z * np.sqrt(weights)[:, None]
-        energies, axes = eigh(weighted.T @ weighted, driver="evd", check_finite=False)
+        energies, axes = np.linalg.eigh(weighted.T @ weighted)
         energies = np.maximum(energies / energies[-1], _FLAT)
         if np.abs(np.log(energies) - previous).max() < 0.005:
             break

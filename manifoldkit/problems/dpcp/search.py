@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import entr
 
 from ...arrays import Point
 from ...result import Result
@@ -65,10 +66,22 @@ def _refine(name: str, problem: Mixture, step: EM, start: Point, stages: Stages)
 
 
 def _outliers_are_real(robust: Estimate, plain: Estimate) -> bool:
-    """Whether the mixture gains more likelihood than picking the closest points would by chance."""
-    noise, cloud = robust.beliefs.noise, robust.problem.cloud
-    tighter = np.mean(plain.beliefs.squares) / np.average(
-        robust.beliefs.squares, weights=robust.beliefs.membership
+    """Whether the mixture gains more likelihood than picking the closest points would by chance.
+
+    It may beat the least-squares fit. Or, since outliers on one side of a plane suit no law well,
+    it may show a peak of distances far too sharp for a single law about the same subspace.
+    """
+    problem, share = robust.problem, robust.beliefs.noise.share
+    n = len(problem.cloud.points)
+    single = EM(np.ones(n)).init(problem, robust.result.point)
+    picking = n * (entr(share) + entr(1 - share))
+    earned = 1 - problem.rank / (n * share)  # any `rank` points can be fitted exactly
+
+    def gain_over(cost: float) -> float:
+        return earned * (cost - robust.result.cost + picking) - picking
+
+    chance = 3 + math.log(n)
+    return earned > 0 and (
+        gain_over(plain.result.cost) > chance
+        or gain_over(single.cost) > 3 * (chance + problem.manifold.dim)
     )
-    for_nothing = robust.problem.rank * noise.shape * math.log(max(tighter, 1.0))
-    return plain.result.cost - robust.result.cost > for_nothing + 3 + math.log(len(cloud.points))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
 
 from ...arrays import Array
 from ...inputs import check_count
@@ -35,12 +34,15 @@ class Side:
 
     def residuals(self, X: Array, frame: Array) -> Array:
         """The part of each row that is off the subspace, in the frame's own coordinates or X's."""
-        return X @ frame if self.by_normals else X - (X @ frame) @ frame.T
+        if self.by_normals:
+            return (frame.T @ X.T).T  # stored by columns, which are long and so quick to work on
+        return X - (X @ frame) @ frame.T
 
     def distances(self, X: Array, frame: Array, offset: Array | None = None) -> Array:
         """The distance of each row from the subspace through `offset`."""
-        moved = blocks(X) if offset is None else (block - offset for block in blocks(X))
-        return np.concatenate([row_lengths(self.residuals(block, frame)) for block in moved])
+        shift = 0.0 if offset is None else self.residuals(offset[None], frame)
+        parts = [row_lengths(self.residuals(block, frame) - shift) for block in blocks(X)]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def least_squares(self, X: Array, near: Array | None = None) -> Array:
         """The frame that minimizes the sum of the squared distances of the rows.
@@ -72,8 +74,8 @@ def principal_axes(X: Array, dim: int) -> tuple[Array, Array]:
     The eigenvectors of XᵀX are far quicker, but square the condition number, so they are used
     only if the first `dim` directions are all strong.
     """
-    energies, axes = eigh(X.T @ X, driver="evd", check_finite=False)
-    if dim == 0 or energies[-dim] > 1e-4 * energies[-1]:
+    energies, axes = np.linalg.eigh(X.T @ X)
+    if dim == 0 or energies[-dim] > 1e-5 * energies[-1]:
         return np.sqrt(np.maximum(energies[::-1], 0)), axes[:, ::-1]
     _, spreads, rows = np.linalg.svd(np.linalg.qr(X, mode="r"))
     return np.pad(spreads, (0, len(rows) - len(spreads))), rows.T
