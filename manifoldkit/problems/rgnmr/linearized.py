@@ -83,20 +83,22 @@ def solve_linearized(
     def sample(on_long: Array, on_short: Array) -> Array:
         return pattern.sample(on_long, on_short) if tall else pattern.sample(on_short, on_long)
 
-    def leftover(target: Array, A: Array) -> Array:
-        """The pull on B of the part of `target` that A does not explain."""
-        return short.multiply(weights * (target - sample(A, Q_short)), Q_long)
+    def pull_on_B(target: Array, A: Array) -> Array:
+        """What is left of the weighted `target` once A has explained its part, seen from B."""
+        return short.multiply(target - weights * sample(A, Q_short), Q_long)
 
     def project(B: Array) -> Array:
         return B - Q_short @ (Q_short.T @ B)
 
     eliminate = LineSystems(long, weights, Q_short, long.size * prior)
-    pull = long.multiply(weights * residual, Q_short) - Q_long * (values * long.size * prior)
+    target = weights * residual
+    pull = long.multiply(target, Q_short) - Q_long * (values * long.size * prior)
     A, B = eliminate.solve(pull), np.zeros_like(Q_short)
     gain = _dot(pull, A)
     if short.size > at.rank:  # otherwise nothing is orthogonal to Q_short
-        precondition = LineSystems(short, weights, Q_long, short.size * prior)
-        gradient = project(leftover(residual, A))
+        ridge = short.size * prior
+        precondition = LineSystems(short, weights, Q_long, ridge)
+        gradient = project(pull_on_B(target, A))
         direction = project(precondition.solve(gradient))
         size = _dot(gradient, direction)
         goal = max(accuracy**2 * size, 1e-10 * gain)  # below that, the gradient is rounding
@@ -104,15 +106,20 @@ def solve_linearized(
             if not size > goal:
                 break
             moved = sample(Q_long, direction)
-            response = eliminate.solve(long.multiply(weights * moved, Q_short))
-            image = project(leftover(moved, response) + direction * (short.size * prior))
-            curvature = _dot(direction, image)
-            if not curvature > 1e-7 * size:  # a direction that the entries do not constrain
+            target = weights * moved
+            pull = long.multiply(target, Q_short)
+            response = eliminate.solve(pull)
+            direct, absorbed = float(np.multiply(target, moved, out=moved).sum()), _dot(pull, response)
+            curvature = direct - absorbed + _dot(direction, ridge * direction)
+            if not curvature > 3e-6 * direct:  # a direction that the entries do not constrain
                 break
             length = size / curvature
-            A, B = A - length * response, B + length * direction
-            gradient -= length * image
-            gain += length * size
+            A, B, gain = A - length * response, B + length * direction, gain + length * size
+            # A pass shrinks the gradient by about the share that A absorbs. If that is enough,
+            # the half of the pass that would only confirm it is saved.
+            if absorbed < 0.15 * direct and (absorbed / direct) ** 2 * size <= goal:
+                break
+            gradient -= length * project(pull_on_B(target, response) + ridge * direction)
             descent = project(precondition.solve(gradient))
             previous, size = size, _dot(gradient, descent)
             direction = descent + size / previous * direction

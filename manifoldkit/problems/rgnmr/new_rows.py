@@ -34,7 +34,7 @@ class RowModel:
         with np.errstate(over="ignore"):
             values = (X[rows, cols] / self.units[cols]).clip(-1e100, 1e100)
         side = Pattern(rows, cols, X.shape).rows
-        trials = trials_needed(rank, len(self.cols))
+        trials = 4 * trials_needed(rank, len(self.cols))
         draws = np.random.default_rng(0).random((trials, rank))
         coefficients, determined = np.zeros((len(X), rank)), np.zeros(len(X), bool)
 

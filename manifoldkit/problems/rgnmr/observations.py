@@ -22,7 +22,7 @@ class Observations:
     def __init__(self, entries: Entries, balance: bool) -> None:
         self.pattern = pattern = Pattern(entries.rows, entries.cols, entries.shape)
         # Zeros say nothing about scale, and any fit that is zero there matches them exactly.
-        nonzero = np.flatnonzero(entries.values)
+        nonzero = np.flatnonzero(entries.values != 0)
         if len(nonzero) > _SAMPLE:
             nonzero = nonzero[np.sort(np.random.default_rng(0).integers(0, len(nonzero), _SAMPLE))]
         self.probes = nonzero if len(nonzero) else np.zeros(1, int)
@@ -30,7 +30,8 @@ class Observations:
         with np.errstate(over="ignore"):
             self.values = (entries.values / self.unit).clip(-1e100, 1e100)
         units = {side: np.ones(side.size) for side in pattern.sides}
-        for side in sorted(pattern.sides[::-1], key=lambda side: side.size) if balance else ():
+        short_side_first = pattern.sides[:: 1 if entries.shape[0] < entries.shape[1] else -1]
+        for side in short_side_first if balance else ():
             units[side] = _line_units(side, self.values)
             if np.any(units[side] != 1):
                 self.values = (self.values / side.spread(units[side])).clip(-1e100, 1e100)

@@ -4,6 +4,7 @@ A quantity on Ω is a vector with one value an entry, in row-major order. A *lin
 column: most of the method treats the two alike, through a `Side`.
 """
 
+import copy
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,8 +36,20 @@ class Side:
 
     def multiply(self, values: Array, factor: Array) -> Array:
         """For each line i, the sum over its entries (i, j) of valuesᵢⱼ · factor[j]."""
+        if self._matrix.format == "csr" and factor.ndim == 2 and 1 < factor.shape[1] <= 16:
+            halves = _with_values(self._interleaved, values) @ factor
+            return halves[: self.size] + halves[self.size :]
+        return _with_values(self._matrix, values) @ factor
+
+    @cached_property
+    def _interleaved(self) -> Any:
+        """Each row as two that take its entries in turn, so that no addition waits for the last."""
+        from scipy.sparse import coo_array
+
         like = self._matrix
-        return type(like)((values, like.indices, like.indptr), like.shape) @ factor
+        rows = self.index.astype(like.indices.dtype)
+        rows[1::2] += self.size
+        return coo_array((like.data, (rows, like.indices)), (2 * self.size, like.shape[1]))
 
     def sum(self, values: Array) -> Array:
         """The sum of each line. Flags are counted."""
@@ -75,7 +88,7 @@ class Pattern:
 
         self.shape, self.size = shape, len(rows)
         self.density = self.size / shape[0] / shape[1]
-        narrow = np.int32 if max(self.size, *shape) < 2**31 else np.int64
+        narrow = np.int32 if max(self.size, *shape) < 2**30 else np.int64
         rows, cols = rows.astype(np.intp), cols.astype(np.intp)
         self._starts = np.searchsorted(rows, np.arange(shape[0] + 1))
         structure = np.ones(self.size, bool), cols.astype(narrow), self._starts.astype(narrow)
@@ -116,6 +129,12 @@ class Pattern:
         for top in range(0, self.shape[0], height):
             bottom = min(top + height, self.shape[0])
             yield slice(top, bottom), slice(self._starts[top], self._starts[bottom])
+
+
+def _with_values(matrix: Any, values: Array) -> Any:
+    matrix = copy.copy(matrix)  # shares the places, and skips SciPy's checks of them
+    matrix.data = values
+    return matrix
 
 
 def order_statistic(values: Array, present: Array, position: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from ...arrays import Array
 from .estimate import Estimate
 from .low_rank import LowRank
-from .pattern import order_statistic
+from .pattern import Side, order_statistic
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,10 @@ def in_doubt(believed: Array, counts: Array, rank: int) -> Array:
     return (believed < rank + 0.5 * (counts - rank)) & (counts >= rank)
 
 
-def trials_needed(rank: int, longest: int) -> int:
-    """Subsets enough to meet a clean one with a third of a line corrupt, or all there are."""
-    return int(min(40 * 1.5 ** min(rank, 10), 8 * math.comb(longest, min(rank, longest))))
+def trials_needed(rank: int, longest: int, spare: int = 0) -> int:
+    """Subsets enough to meet a clean one with a third of a line corrupt; more if there are `spare`."""
+    usual = 12 * 1.5 ** min(rank, 10)
+    return int(min(max(usual, min(spare, 40 * usual)), 8 * math.comb(longest, min(rank, longest))))
 
 
 def coefficient_prior(model: LowRank) -> Array:
@@ -95,26 +96,40 @@ def coefficient_prior(model: LowRank) -> Array:
 
 
 def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estimate:
-    """Refit the lines in doubt, where that lowers their loss by `margin`; else return `estimate`."""
-    data, rank = estimate.data, estimate.model.rank
+    """Refit lines in doubt where that lowers their loss by `margin`; else return `estimate`."""
+    data = estimate.data
     for side in data.pattern.sides:
         model = estimate.model if side is data.pattern.rows else estimate.model.T
-        believed = side.sum(np.abs(estimate.residual) < 2 * estimate.scale)
-        doubted = in_doubt(believed, side.counts, rank)
-        if not doubted.any():
+        chosen, trials = _worst_lines(estimate, side)
+        if not chosen.any():
             continue
-        # The effort is capped at that of a few iterations, however many lines are in doubt.
-        work = np.sum(side.counts[doubted] + 4 * rank**2)
-        affordable = (data.pattern.size * (8 if estimate.exact else 1) + 10**5) * rank // work
-        trials = min(trials_needed(rank, int(side.counts[doubted].max())), affordable + 1)
-        draws, prior = rng.random((trials, rank)), coefficient_prior(model)
+        draws, prior = rng.random((trials, model.rank)), coefficient_prior(model)
         coefficients = model.factors[0]
-        for lines, entries, present in side.batches(doubted, trials + rank):
+        for lines, entries, present in side.batches(chosen, trials + model.rank):
             Q = model.right[side.across[entries]] * present[..., None]
             batch = Regressions(data.values[entries] * present, Q, present, estimate.scale, prior)
-            proposed = batch.reweighted(batch.best_subset_fit(draws), rounds=2, level=0)
+            best = batch.choose(coefficients[lines], batch.best_subset_fit(draws), 0.0)
+            proposed = batch.reweighted(best, rounds=3, level=0)
             coefficients[lines] = batch.choose(coefficients[lines], proposed, margin)
         if not np.array_equal(coefficients, model.factors[0]):
             model = LowRank.of(coefficients, model.right)
             estimate = Estimate(data, model if side is data.pattern.rows else model.T)
     return estimate
+
+
+def _worst_lines(estimate: Estimate, side: Side) -> tuple[Array, int]:
+    """The lines most in doubt and the subsets to try on each, for the cost of a few iterations."""
+    rank = estimate.model.rank
+    believed = side.sum(np.abs(estimate.residual) < 2 * estimate.scale)
+    doubted = in_doubt(believed, side.counts, rank)
+    if not doubted.any():
+        return doubted, 0
+    lines = np.flatnonzero(doubted)
+    shares = (believed[lines] - rank) / (side.counts[lines] - rank + 1)
+    lines = lines[np.argsort(shares, kind="stable")]
+    work = np.cumsum(side.counts[lines] + 2 * rank**2)  # for one subset on each line so far
+    budget = (estimate.data.pattern.size + 10**4) * rank * (4 if estimate.exact else 1)
+    urgent = np.count_nonzero(shares < 0.1) or len(lines)
+    trials = trials_needed(rank, int(side.counts[lines].max()), int(budget // work[urgent - 1]))
+    doubted[lines[1:][work[1:] * trials > budget]] = False
+    return doubted, trials

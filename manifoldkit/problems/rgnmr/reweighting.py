@@ -109,7 +109,8 @@ class SmoothRGNMR:
             # Empirical Bayes: a component's variance is its energy plus what noise would give it.
             prior = 1 / (10 * (values / scale) ** 2 + max(pattern.shape) / pattern.density)
         at = LowRank(Q_U, values / scale, Q_V)
-        A, B, gain = solve_linearized(pattern, at, weights, z, prior=prior)
+        accuracy = min(max(10 * estimate.misfit, 0.003), 0.1)  # far off, more would be wasted
+        A, B, gain = solve_linearized(pattern, at, weights, z, prior=prior, accuracy=accuracy)
         linearized = np.hstack([Q_U * values + scale * A, Q_U]), np.hstack([Q_V, scale * B])
         model = LowRank.of(*linearized).truncated(len(values))
         change = scale * math.hypot(norm(A), norm(B)) / (norm(model.values) or 1.0)

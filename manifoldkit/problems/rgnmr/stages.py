@@ -79,13 +79,13 @@ def _second_tries(
 ) -> Iterator[tuple[RobustCompletion, SmoothRGNMR]]:
     """In a small matrix, a component can hide among the noise until all are fitted at once."""
     estimate, pattern = estimate_in(result), problem.data.pattern
-    if result.status in CUT_SHORT or (estimate.exact and result.converged):
+    small = pattern.size < SMALL
+    if result.status in CUT_SHORT or (estimate.exact and (result.converged or not small)):
         return
     if pattern.density == 1 and problem.rank_bound == min(pattern.shape):
         if not (result.converged and estimate.relative_misfit < 0.1):
             yield problem, SmoothRGNMR(robust=False)  # the matrix itself has this rank
         return
-    small = pattern.size < SMALL
     crowded = pattern.degrees_of_freedom(estimate.model.rank + 1) > 0.25 * pattern.size
     if result.converged and not (small and crowded):
         return

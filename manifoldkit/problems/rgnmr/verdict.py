@@ -31,6 +31,8 @@ def judge_estimate(estimate: Estimate, rank_bound: int | None) -> Verdict:
         return Verdict(False, "The entries are too few to determine any row. Observe more.")
     if not estimate.exact:
         return _judge_noisy(estimate, rank_bound)
+    if support.outliers.mean() > 0.5:
+        return Verdict(False, f"The rank-{rank} fit rejects most entries: the data is not low-rank.")
     if support.n_unresolved:
         return Verdict(
             False,
@@ -52,6 +54,9 @@ def _judge_noisy(estimate: Estimate, rank_bound: int | None) -> Verdict:
     found = f"The rank-{rank} fit misses a typical entry by {100 * share:.2g}%"
     if share > _USELESS:
         return Verdict(False, f"{found}: the data is not low-rank, or most of it is corrupt.")
+    if estimate.misfit > 8 * data.quantile(estimate.residual, 0.25) and estimate.freedom < 0.25:
+        if estimate.outliers.mean() > 0.35:
+            return Verdict(False, f"{found}, and too many entries are outliers to trust it.")
     if share > _CLOSE or (estimate.freedom > 0.5 and share > 0.1 * _CLOSE):
         spare = data.pattern.size / data.pattern.degrees_of_freedom(rank_bound or rank + 1)
         if spare < 2:

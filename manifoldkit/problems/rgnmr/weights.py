@@ -20,13 +20,14 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
     is then fitted on its own scale, where one scale for all would reject every entry in it.
     """
     size = np.abs(z)
-    huber = 1 / np.maximum(size, np.float32(1))
+    huber = 1 / size.clip(1, np.inf)
     size *= huber
-    by_row, by_col = (
-        side.spread(np.maximum(1.5 * side.sum(size) / (side.sum(huber) + 1e-30), 1))
-        for side in pattern.sides
-    )
-    return np.maximum(by_row, by_col, out=by_row)
+    scales = np.ones_like(size)
+    for side in pattern.sides:
+        per_line = 1.5 * side.sum(size) / (side.sum(huber) + 1e-30)
+        if per_line.max() > 1:
+            np.maximum(scales, side.spread(per_line), out=scales)
+    return scales
 
 
 def smooth_weights(pattern: Pattern, z: Array) -> Array:
