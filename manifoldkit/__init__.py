@@ -4,7 +4,7 @@ A manifold says where the unknown lives, a `Problem` what is minimized there, an
 move. `solve` runs any step on any problem that fits it, and checks the answer.
 """
 
-from . import atoms, limits, symmetries
+from . import atoms, diagnostics, limits, symmetries
 from .manifolds import (
     Euclidean,
     Grassmann,
@@ -70,6 +70,7 @@ __all__ = [
     "Stiefel",
     "Verdict",
     "atoms",
+    "diagnostics",
     "iterate",
     "limits",
     "principal_angles",

@@ -21,11 +21,11 @@ NOT_INVARIANT = (
 )
 
 
-def slope_error(problem: Problem, point: Point, rng: Seed) -> tuple[float, int]:
+def slope_error(problem: Problem, point: Point, rng: Seed, room: float = 1e-2) -> tuple[float, int]:
     """The subgradient's relative error against central differences, and the evaluations used.
 
-    `point` should not lie on a kink. The step may still straddle one, or drown in rounding, so
-    several lengths are tried and the best counts.
+    `point` should be about `room` away from the kinks. A difference may still straddle one, or
+    drown in rounding, so several lengths are tried and the best counts.
     """
     manifold = problem.manifold
     cost, subgradient = problem.evaluate(point)
@@ -36,13 +36,13 @@ def slope_error(problem: Problem, point: Point, rng: Seed) -> tuple[float, int]:
     worst, n_evals = 0.0, 1
     for direction in directions:
         claimed, best = manifold.inner_product(point, subgradient, direction), math.inf
-        for step in unit * np.array([1e-6, 1e-8, 1e-4, 1e-3]):
+        for step in (steps := room * unit * np.array([1e-4, 1e-6, 1e-2, 1e-1])):
             ahead = problem.cost(manifold.retraction(point, step * direction))
             behind = problem.cost(manifold.retraction(point, -step * direction))
             n_evals += 2
             measured, noise = (ahead - behind) / (2 * step), 1e-15 * abs(cost) / step
             scale = max(abs(measured), abs(claimed), size / math.sqrt(manifold.dim))
-            if noise > 1e-3 * scale and step < 1e-3 * unit:
+            if noise > 1e-3 * scale and step < steps[-1]:
                 continue  # rounding would hide an error; a longer step follows
             best = min(best, max(abs(measured - claimed) - noise, 0.0) / (scale or 1.0))
             if best < SLOPE_TOLERANCE / 10:

@@ -10,6 +10,8 @@ from . import atoms
 from .arrays import Array
 from .inputs import check_positive
 
+_TINY = np.finfo(float).tiny
+
 
 @dataclass(frozen=True)
 class Penalty(ABC):
@@ -67,6 +69,3 @@ class L21(Penalty):
 
     def _group_norms(self, X: Array) -> Array:
         return np.abs(X) if X.ndim == 1 else atoms.norm(X, axis=1)[:, None]
-
-
-_TINY = np.finfo(float).tiny

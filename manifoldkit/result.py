@@ -39,6 +39,13 @@ class Status(Enum):
 class History(dict[str, Array]):
     """Named arrays with one value for the start and one for each iteration."""
 
+    @property
+    def path(self) -> Array:
+        """The iterates, if they were recorded under the name "point"."""
+        if "point" not in self:
+            raise ValueError('The result has no path. Solve with record={"point": lambda x: x}.')
+        return self["point"]
+
     def to_frame(self) -> Any:
         """The history as a pandas data frame, with one row an iteration."""
         import pandas as pd

@@ -5,7 +5,7 @@ lies in the convex hull of the subgradients near it (Goldstein, 1977). We look f
 vector v of that hull, and always probe along −v, where a missing subgradient must be.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,12 @@ from .arrays import Array, Point, Vector, flatten, unflatten
 from .hull import Hull
 from .inputs import check_positive
 from .linalg import norm
+from .manifolds import Manifold
 from .problem import as_problem
 from .report import Report
+
+_SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
+_MAX_PROBES = 5000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,17 +77,23 @@ def check_stationarity(
         reaches about 1/κ, so keep this small.
     """
     problem = as_problem(problem)
-    manifold = problem.manifold
-    point = manifold.check_point(point)
-    radius = check_positive(radius, "radius") * manifold.unit(point)
-    tol, zero = check_positive(tol, "tol"), manifold.zero_vector(point)
+    point = problem.manifold.check_point(point)
+    radius, tol = check_positive(radius, "radius"), check_positive(tol, "tol")
+    return search_hull(problem.manifold, problem.subgradient, point, radius, tol)
+
+
+def search_hull(
+    manifold: Manifold, field: Callable[[Point], Vector], point: Point, radius: float, tol: float
+) -> Stationarity:
+    """`check_stationarity` for any field of tangent vectors in place of the subgradient."""
+    radius, zero = radius * manifold.unit(point), manifold.zero_vector(point)
     if manifold.dim == 0:
         return Stationarity(True, 0.0, radius, zero, 0)
 
     def probe(direction: Array, distance: float) -> Array:
         move = manifold.projection(point, unflatten(direction / norm(direction), zero))
         nearby = manifold.retraction(point, distance * move)
-        return flatten(manifold.transport(nearby, point, problem.subgradient(nearby)))
+        return flatten(manifold.transport(nearby, point, field(nearby)))
 
     # Start beside the point, not on it: on a kink, autograd need not give a true subgradient.
     aside = flatten(manifold.random_tangent_vector(point, rng=_SEED))
@@ -107,7 +117,3 @@ def check_stationarity(
             break
     measure = norm(hull.shortest) / (max(hull.typical_length, scale) or 1.0)
     return Stationarity(measure <= tol, measure, radius, unflatten(-hull.shortest, zero), n_evals)
-
-
-_SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
-_MAX_PROBES = 5000

@@ -88,6 +88,7 @@ class Manifold(RiemannianSubmanifold):
         generator, zero = np.random.default_rng(rng), self.zero_vector(point)
         if self.dim == 0:
             return zero
+        generator.random()  # or the seed that drew `point` would draw its normal vector
         vector = self.projection(point, map_arrays(lambda z: generator.normal(size=z.shape), zero))
         return vector / self.norm(point, vector)
 

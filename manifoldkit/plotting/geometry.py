@@ -10,6 +10,7 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.patches import Circle
 
 from ..arrays import Array
+from ..diagnostics import rrc_quotient
 from ..inputs import as_array, as_matrix
 from ..problem import Problem
 from ..result import Result
@@ -52,8 +53,6 @@ def quotient_map(
     Where it is negative (red, inside the black contour), the subgradient step leads away from
     the minimizer. `path` is as in `sphere_path`.
     """
-    from ..diagnostics import rrc_quotient
-
     ax, view = axes(ax), _SphereView(problem, as_array(minimizer, "minimizer").ravel(), angle)
     image = view.paint(ax, lambda x: rrc_quotient(problem, x, minimizer), cmap="RdBu")
     values = image.get_array()
@@ -120,9 +119,5 @@ class _SphereView:
 def _path_points(path: Any) -> Array | None:
     if path is None:
         return None
-    if isinstance(path, Result):
-        if "point" not in path.history:
-            raise ValueError('The result has no path. Solve with record={"point": lambda x: x}.')
-        path = path.history["point"]
-    points = as_array(path, "path")
+    points = as_array(path.history.path if isinstance(path, Result) else path, "path")
     return points.reshape(len(points), -1)

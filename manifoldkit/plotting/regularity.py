@@ -13,8 +13,11 @@ from .style import COLORS, FONT_SIZE, axes, finish, literal, next_line
 def alpha_profile(profile: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot α against the radius, from `diagnostics.rrc_profile`. Refuted radii are crossed."""
     ax = axes(ax)
-    name = "α (upper estimate)" if label is None else literal(label)
-    ax.plot(profile.radii, profile.alphas, marker="o", label=name, **next_line(ax))
+    name, style = "α (upper estimate)" if label is None else literal(label), next_line(ax)
+    ax.plot(profile.radii, profile.alphas, marker="o", label=name, **style)
+    if np.any(profile.at_radius - profile.alphas > 0.05 * np.abs(profile.at_radius).max()):
+        name = "least quotient at distance ε" if label is None else f"{name}, at distance ε"
+        ax.plot(profile.radii, profile.at_radius, ":", color=style["color"], lw=2, label=name)
     if profile.refuted.any():
         known = "refuted" in ax.get_legend_handles_labels()[1]
         radii, alphas = profile.radii[profile.refuted], profile.alphas[profile.refuted]

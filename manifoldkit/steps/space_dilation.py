@@ -8,19 +8,23 @@ from ..arrays import Point, Vector, flatten, unflatten
 from ..linalg import norm
 from ..problem import Problem
 from ..step import Iterate
-from .dilation_matrix import DilationMatrix
+from .dilation_matrix import DENSE_LIMIT, DilationMatrix
 from .lengths import first_length
 
-_CONTRACTION = 0.5
 _MAX_STRIDES = 60
 
 
 class DilationState(NamedTuple):
-    """The subgradient g, the change of variables M, and the stride h in those variables."""
+    """The subgradient g, the change of variables M, and the stride h in those variables.
+
+    `lowest` is the lowest cost so far, and `idle` the iterations since it was reached.
+    """
 
     subgradient: Vector
     matrix: DilationMatrix
     stride: float
+    lowest: float = math.inf
+    idle: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class SpaceDilation:
     M is a full matrix up to 1,500 unknowns. Beyond, it holds the last 100 contractions at most:
     memory is linear, but a cost that is ill-conditioned in many directions takes long.
     """
+
+    max_iter = 30_000
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[DilationState]:
         manifold = problem.manifold
@@ -53,7 +59,7 @@ class SpaceDilation:
     def update(
         self, problem: Problem, current: Iterate[DilationState], k: int, /
     ) -> Iterate[DilationState]:
-        manifold, x, (g, M, h) = problem.manifold, current.point, current.state
+        manifold, x, (g, M, h, lowest, idle) = problem.manifold, current.point, current.state
         u = M.transposed_times(flatten(g))
         d = manifold.projection(x, unflatten(M.times(u / (norm(u) or 1.0)), g))
         size, moved = manifold.norm(x, d), 0.0
@@ -75,5 +81,9 @@ class SpaceDilation:
 
         r = M.transposed_times(flatten(g_new - manifold.projection(x, g)))
         if length := norm(r):
-            M = M.contracted(r / length, _CONTRACTION)
-        return Iterate(x, cost, moved, DilationState(g_new, M, h), n_evals=strides)
+            # Mild contraction is fastest on easy problems; a long run needs the strong cure.
+            M = M.contracted(r / length, 0.15 if k >= 300 and r.size <= DENSE_LIMIT else 0.5)
+        lowest, idle = (cost, 0) if cost < lowest - 1e-15 * abs(cost) else (lowest, idle + 1)
+        state = DilationState(g_new, M, h, lowest, idle)
+        # At the level of rounding, steps can go on for ever without shrinking.
+        return Iterate(x, cost, moved, state, n_evals=strides, finished=idle > 300)

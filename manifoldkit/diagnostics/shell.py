@@ -1,0 +1,95 @@
+"""The search for the worst points at one distance from a minimizer."""
+
+import math
+
+from ..arrays import Array, Point, flatten, unflatten
+from ..linalg import norm
+from ..manifolds import Sphere
+from ..problem import Problem
+from ..solver import iterate
+from ..steps import RSGM, Geometric, SpaceDilation
+from .quotient import read
+
+
+class Shell(Problem):
+    """The RRC quotient at distance `radius`, as a problem on the sphere of directions.
+
+    The quotient is nearly the slope of the cost on the way out from the minimizer, and the
+    subgradient of that slope is known. Every point that is tried counts toward `alpha` and `xi`.
+    """
+
+    def __init__(self, problem: Problem, minimizer: Point, radius: float, curved: bool) -> None:
+        self.problem, self.minimizer, self.radius, self.curved = problem, minimizer, radius, curved
+        self.alpha, self.xi, self.n_evals = math.inf, 0.0, 0
+        self.worst_point: Point = None
+        self._zero = problem.manifold.zero_vector(minimizer)
+        self._length = radius
+        super().__init__(Sphere(flatten(self._zero).size))
+
+    def tangent(self, vector: Array) -> Array:
+        """The part of a flat vector that is tangent at the minimizer."""
+        manifold = self.problem.manifold
+        return flatten(manifold.projection(self.minimizer, unflatten(vector, self._zero)))
+
+    def visit(self, point: Point) -> tuple[float, Array, float]:
+        """The quotient, the subgradient and the distance at `point`."""
+        quotient, distance, G = read(self.problem, point, self.minimizer)
+        self.n_evals += 1
+        if 0 < distance <= self.radius:
+            self.xi = max(self.xi, norm(flatten(G)))
+            if quotient < self.alpha:
+                self.alpha, self.worst_point = quotient, point
+        return quotient, self.tangent(flatten(G)), distance
+
+    def look(self, direction: Array) -> tuple[float, Array]:
+        """The quotient and the subgradient just inside the shell, in that direction."""
+        for _ in range(5):  # a tangent's length is not quite the distance that it leads to
+            quotient, G, distance = self.visit(self._point(direction, self._length))
+            if 0.99 * self.radius < distance <= self.radius:
+                break
+            factor = 0.998 * self.radius / max(distance, self.radius / 2)
+            self._length = min(factor * self._length, 2 * self.radius)
+        return (0.0 if math.isnan(quotient) else quotient), G
+
+    def cost_and_gradient(self, direction: Array) -> tuple[float, Array]:
+        quotient, G = self.look(direction)
+        if self.curved:  # take the slope over the outer third of the way, not all of it
+            G = 3 * G - 2 * self.visit(self._point(direction, self._length * 2 / 3))[1]
+        return quotient, G
+
+    def descend(self, direction: Array, n_steps: int, first: float = 0.5) -> tuple[float, Array]:
+        """A quick, rough minimization: the least quotient found, and its direction."""
+        return self._follow(
+            RSGM(Geometric(first, (1e-3 / first) ** (1 / n_steps))), direction, n_steps
+        )
+
+    def polish(self, direction: Array, n_steps: int) -> tuple[float, Array]:
+        """An accurate minimization, which can tell a small quotient from zero."""
+        return self._follow(SpaceDilation(), direction, n_steps)
+
+    def ascend(self, direction: Array, n_steps: int) -> None:
+        """Look for long subgradients, by turning toward the last one."""
+        for _ in range(n_steps):
+            G = self.look(direction)[1]
+            if not norm(G):
+                return
+            direction = G / norm(G)
+
+    def _follow(self, step: RSGM | SpaceDilation, start: Array, n: int) -> tuple[float, Array]:
+        best = math.inf, start
+        for _, current in zip(range(n), iterate(self, step, start)):
+            if current.cost < best[0]:
+                best = current.cost, current.point
+            if current.change < 1e-10:
+                break
+        return best
+
+    def _point(self, direction: Array, length: float) -> Point:
+        manifold, tangent = self.problem.manifold, self.tangent(direction)
+        # A retraction cannot turn by more than a right angle.
+        move = (
+            manifold.exp if length > 0.5 and manifold.max_step < math.inf else manifold.retraction
+        )
+        return move(
+            self.minimizer, unflatten(tangent * (length / (norm(tangent) or 1.0)), self._zero)
+        )
