@@ -32,6 +32,8 @@ class Stages:
     def run(self, name: str, problem: Problem, step: Any, start: Point, **options: Any) -> Result:
         """Solve without a warning, and by default without a verdict."""
         options.setdefault("verify", False)
+        if n_before := sum(key.startswith(name) for key in self.results):
+            name = f"{name} {n_before + 1}"
         result = self.results[name] = solve(problem, step, start, warn=False, **options)
         if result.status is Status.INTERRUPTED:
             raise KeyboardInterrupt

@@ -43,7 +43,9 @@ class IRLS:
         moved = problem.side.least_squares(problem.X * np.sqrt(weights)[:, None], near=B)
         return self._arrive(problem, moved, norm(moved - B @ (B.T @ moved)), floor)
 
-    def _arrive(self, problem: "DPCP", B: Array, change: float, floor: float) -> Iterate[Reweighting]:
+    def _arrive(
+        self, problem: "DPCP", B: Array, change: float, floor: float
+    ) -> Iterate[Reweighting]:
         distances = problem.side.distances(problem.X, B)
         total = float(distances.sum())
         share = 0.1 if math.isnan(change) else max(change, 1e-14)

@@ -57,7 +57,9 @@ class Pursuit:
 
     def judge(self, problem: "DPCP", last: Iterate[Leg], /) -> Verdict:
         if last.state.step is None:
-            return Verdict(True, "The samples on the subspace have subgradients that cancel the rest.")
+            return Verdict(
+                True, "The samples on the subspace have subgradients that cancel the rest."
+            )
         check = check_stationarity(problem, last.point)
         return Verdict(check.stationary, check.evidence, check.n_evals)
 

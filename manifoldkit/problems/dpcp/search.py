@@ -57,11 +57,8 @@ def spread_to(estimate: Estimate, cloud: Cloud) -> Point:
 
 def _refine(name: str, problem: Mixture, step: EM, start: Point, stages: Stages) -> Estimate:
     if not stages.interrupted:
-        stages.results.pop(name, None)
         with stages:
-            stages.run(name, problem, step, start, tol=0.0, verify=True)
-        if name in stages.results:
-            return Estimate(problem, stages.results[name])
+            return Estimate(problem, stages.run(name, problem, step, start, tol=0.0, verify=True))
     return Estimate(problem, solve(problem, step, start, max_iter=0, verify=False))
 
 

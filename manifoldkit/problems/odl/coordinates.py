@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..samples import row_lengths, unit_rows
+from .problem import ODL
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,8 +15,8 @@ class Coordinates:
 
     Attributes
     ----------
-    directions
-        The samples in these coordinates, with unit length.
+    problem
+        The problem for the samples in these coordinates, scaled to unit length.
     lengths
         Their lengths, relative to a long one and at most 1, so that no huge sample counts much.
     to_features
@@ -24,7 +25,7 @@ class Coordinates:
         An orthonormal basis of the directions that no sample has.
     """
 
-    directions: Array
+    problem: ODL
     lengths: Array
     to_features: Array | None
     unused: Array
@@ -37,15 +38,16 @@ class Coordinates:
         if not len(Y):  # any dictionary will do, so let a sample of the first axis stand in
             Y, lengths = np.eye(1, Y.shape[1]), np.ones(1)
         directions = Y / lengths[:, None]
-        energies, axes = np.linalg.eigh(directions.T @ directions)
+        problem = ODL(directions)
+        energies, axes = np.linalg.eigh(problem.gram)
         used = energies > 1e-14 * energies[-1]
         to_features = None
         if whiten or not used.all():
             spreads = np.sqrt(energies[used]) if whiten else 1.0
             inside, to_features = directions @ (axes[:, used] / spreads), axes[:, used] * spreads
-            directions, lengths = unit_rows(inside), lengths * row_lengths(inside)
+            problem, lengths = ODL(unit_rows(inside)), lengths * row_lengths(inside)
         long = np.partition(lengths, 9 * len(lengths) // 10)[9 * len(lengths) // 10]
-        return cls(directions, np.minimum(lengths, long) / long, to_features, axes[:, ~used])
+        return cls(problem, np.minimum(lengths, long) / long, to_features, axes[:, ~used])
 
     def dictionary(self, atoms: Array) -> Array:
         """The full dictionary in the original coordinates, with columns of unit length."""

@@ -10,6 +10,7 @@ from ...arrays import Array
 from ...inputs import as_matrix, check_count
 from ...manifolds import Sphere, Stiefel
 from ...problem import Problem
+from ...steps import RSGM, Halving
 from ...symmetries import sign, signed_permutation
 from ..samples import sum_over_blocks
 
@@ -50,6 +51,17 @@ class ODL(Problem):
 
         cost, gradient = sum_over_blocks(self.Y, terms)
         return cost, gradient.astype(float, copy=False)
+
+    def default_step(self) -> Any:
+        """For several atoms RSGM: among so many kinks, space dilation soon creeps.
+
+        Few samples leave narrower ways down, and make patience cheap.
+        """
+        return (
+            RSGM(Halving(patience=20 if self.Y.size < 1e5 else 10))
+            if len(self.manifold.shape) == 2
+            else None
+        )
 
     @cached_property
     def gram(self) -> Array:

@@ -29,7 +29,9 @@ class CubePower:
         return self._arrive(problem, point, math.nan)
 
     def update(self, problem: ODL, current: Iterate[Array], k: int, /) -> Iterate[Array]:
-        B = polar(current.state)
+        pull = current.state
+        energies, axes = np.linalg.eigh(pull.T @ pull)  # half the cost of the SVD in `polar`
+        B = polar(pull @ (axes / np.sqrt(np.maximum(energies, 1e-12))) @ axes.T)
         return self._arrive(problem, B, np.linalg.norm(B - current.point, axis=0).max())
 
     def _arrive(self, problem: ODL, B: Array, change: float) -> Iterate[Array]:

@@ -60,8 +60,12 @@ class ZeroFit:
 
         cost, count, slope = sum_over_blocks(samples, terms)
         turn = _Newton(problem, B, count).turn(slope)
-        new_bounds = 3 * np.sqrt(np.diag(slope) / np.maximum(count, 1), dtype=float)
-        new_bounds = np.maximum(new_bounds, new_bounds.mean() + 1e-15)
+        margin = 6 if norm(turn) > 0.5 * change else 3  # slow progress: zeros are being missed
+        new_bounds = margin * np.sqrt(np.diag(slope) / np.maximum(count, 1), dtype=float)
+        rounding = 4 * np.finfo(samples.dtype).eps
+        new_bounds = np.maximum(new_bounds, new_bounds.mean() + float(rounding))
+        if samples is not problem.Y and new_bounds.min() <= ZERO:
+            return self._arrive(problem, B, new_bounds, change)  # that pass saw only rounding
         stuck = norm(turn) > 0.9 * change and new_bounds.mean() > 0.9 * bounds.mean()
         state, metrics = Zeros(new_bounds, turn), {"zero_bound": new_bounds.max()}
         return Iterate(B, cost, change, state, metrics, finished=stuck or norm(turn) < 1e-10)
