@@ -47,9 +47,10 @@ def find_support(estimate: Estimate, rank: int) -> Support:
     return Support(known[0], known[1], outliers, n_unresolved, n_unchecked)
 
 
-def spans_the_rank(Q: Array, size: int) -> Array:
-    """For each stack of rows from an orthonormal basis of `size` rows, whether they span it."""
-    return np.linalg.eigvalsh(Q.mT @ Q)[:, 0] > 1e-13 / size
+def spans_the_rank(basis: Array, places: Array, used: Array) -> Array:
+    """For each line of a batch, whether the rows of `basis` at its used places have full rank."""
+    Q = basis[places] * used[..., None]
+    return np.linalg.eigvalsh(Q.mT @ Q)[:, 0] > 1e-13 / len(basis)
 
 
 def _excuse_noise(estimate: Estimate, side: Side, lost: Array, outliers: Array) -> Array:
@@ -72,8 +73,7 @@ def _degenerate(side: Side, trusted: Array, basis: Array) -> Array:
     # Long lines miss a direction only if it lives in few places, and then those places stand out.
     coherent = np.max(np.sum(basis**2, axis=1)) > 0.5 or np.quantile(np.abs(basis), 0.1) < 1e-9
     for lines, entries, present in side.batches((side.counts < rank + 24) | coherent, rank):
-        Q = basis[side.across[entries]] * (present & trusted[entries])[..., None]
-        singular[lines] = ~spans_the_rank(Q, len(basis))
+        singular[lines] = ~spans_the_rank(basis, side.across[entries], present & trusted[entries])
     return singular
 
 

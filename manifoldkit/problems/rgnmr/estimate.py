@@ -57,12 +57,12 @@ class Estimate:
     @property
     def scale(self) -> float:
         """The residual at which an entry is half believed."""
-        return MATCH if self.exact else 2 * self.misfit
+        return MATCH if self.exact else 2 * self.forecast
 
     @property
     def forecast(self) -> float:
         """The misfit to expect on new entries, as in generalized cross-validation."""
-        return self.misfit / max(1 - self.freedom, 1e-3)
+        return self.misfit / max(1 - self.freedom, 0.1)
 
     @cached_property
     def deviations(self) -> Array:

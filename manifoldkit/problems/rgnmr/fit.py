@@ -110,7 +110,7 @@ class CompletionFit(Report):
             The new rows, in any form that `complete` takes, with the same columns.
         guess
             A row with fewer entries than the rank comes back as NaN. With `guess` it gets its most
-            likely values, given how the fitted rows are spread; an empty row gets zeros.
+            likely values, given how the fitted rows are spread; an empty row gets their mean.
         """
         rows, cols, values, shape = as_entries(X)
         labels, fitted_columns = Labels.of(X), self._labels.columns

@@ -15,13 +15,14 @@ import numpy as np
 from ...arrays import Array
 from .low_rank import LowRank
 from .pattern import Pattern, Side
+from .prior import Prior
 
 _DAMPING = 1e-5  # keeps every system regular in single precision, and moves no fixed point
 _MAX_PASSES = 50
 
 
 class LineSystems:
-    """For each line i, the system (Σⱼ wᵢⱼ·qⱼqⱼᵀ + diag(ridge))·a = t, ready to be solved."""
+    """For each line i, the system (Σⱼ wᵢⱼ·qⱼqⱼᵀ + ridge)·a = t, ready to be solved."""
 
     def __init__(self, side: Side, weights: Array, basis: Array, ridge: Array) -> None:
         rank = basis.shape[1]
@@ -41,9 +42,10 @@ class LineSystems:
 
 
 def _invert(grams: Array, ridge: Array) -> Array:
-    """Gauss–Jordan on all systems (the last axis) at once: five times faster than LAPACK on each."""
+    """Gauss–Jordan on all systems (the last axis) at once: far faster than LAPACK on each."""
     diagonal = np.einsum("iin->in", grams)
-    floors = _DAMPING * diagonal + ridge.astype(np.float32)[:, None] + 1e-30
+    grams += ridge.astype(np.float32)[..., None]
+    floors = _DAMPING * diagonal + 1e-30
     diagonal += floors
     for k, floor in enumerate(floors):
         reciprocal = 1 / np.maximum(grams[k, k], floor)
@@ -67,18 +69,18 @@ def solve_linearized(
     weights: Array,
     residual: Array,
     *,
-    prior: Array | None = None,
+    prior: Prior | None = None,
     accuracy: float = 0.03,
 ) -> Correction:
     """The tangent matrix Δ at `at` that minimizes Σ weights · (residual − Δ)².
 
-    `weights` and `residual` are single precision. `prior[k]` is the precision of a zero-mean
-    Gaussian prior on the k-th singular value, shared out over the lines.
+    `weights` and `residual` are single precision. `prior` adds a ridge on the lines of the long
+    side, the ones that are eliminated. Below, A belongs to those, also if the matrix is wide.
     """
-    tall = pattern.shape[0] >= pattern.shape[1]
+    tall, at = pattern.tall, at if pattern.tall else at.T
     long, short = pattern.sides if tall else pattern.sides[::-1]
-    Q_long, values, Q_short = (part.astype(np.float32) for part in (at if tall else at.T))
-    prior = np.zeros(at.rank, np.float32) if prior is None else prior.astype(np.float32)
+    Q_long, Q_short = at.left.astype(np.float32), at.right.astype(np.float32)
+    precision = prior.precision if prior else np.zeros((at.rank, at.rank))
 
     def sample(on_long: Array, on_short: Array) -> Array:
         return pattern.sample(on_long, on_short) if tall else pattern.sample(on_short, on_long)
@@ -90,14 +92,17 @@ def solve_linearized(
     def project(B: Array) -> Array:
         return B - Q_short @ (Q_short.T @ B)
 
-    eliminate = LineSystems(long, weights, Q_short, long.size * prior)
+    eliminate = LineSystems(long, weights, Q_short, precision)
     target = weights * residual
-    pull = long.multiply(target, Q_short) - Q_long * (values * long.size * prior)
+    pull = long.multiply(target, Q_short)
+    if prior:
+        pull -= (at.factors[0] - prior.mean) @ precision
     A, B = eliminate.solve(pull), np.zeros_like(Q_short)
     gain = _dot(pull, A)
     if short.size > at.rank:  # otherwise nothing is orthogonal to Q_short
-        ridge = short.size * prior
-        precondition = LineSystems(short, weights, Q_long, ridge)
+        ridge = (short.size / long.size * precision).astype(np.float32)  # only damps B
+        floor = 1e-6 * pattern.density * np.eye(at.rank)  # for lines with next to no weight
+        precondition = LineSystems(short, weights, Q_long, ridge + floor)
         gradient = project(pull_on_B(target, A))
         direction = project(precondition.solve(gradient))
         size = _dot(gradient, direction)
@@ -109,8 +114,11 @@ def solve_linearized(
             target = weights * moved
             pull = long.multiply(target, Q_short)
             response = eliminate.solve(pull)
-            direct, absorbed = float(np.multiply(target, moved, out=moved).sum()), _dot(pull, response)
-            curvature = direct - absorbed + _dot(direction, ridge * direction)
+            direct, absorbed = (
+                float(np.multiply(target, moved, out=moved).sum()),
+                _dot(pull, response),
+            )
+            curvature = direct - absorbed + _dot(direction, direction @ ridge)
             if not curvature > 3e-6 * direct:  # a direction that the entries do not constrain
                 break
             length = size / curvature
@@ -119,7 +127,7 @@ def solve_linearized(
             # the half of the pass that would only confirm it is saved.
             if absorbed < 0.15 * direct and (absorbed / direct) ** 2 * size <= goal:
                 break
-            gradient -= length * project(pull_on_B(target, response) + ridge * direction)
+            gradient -= length * project(pull_on_B(target, response) + direction @ ridge)
             descent = project(precondition.solve(gradient))
             previous, size = size, _dot(gradient, descent)
             direction = descent + size / previous * direction

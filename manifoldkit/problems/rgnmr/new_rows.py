@@ -8,24 +8,25 @@ from ...arrays import Array
 from .determinacy import spans_the_rank
 from .estimate import Estimate
 from .pattern import Pattern
-from .regression import Regressions, coefficient_prior, in_doubt, trials_needed
+from .prior import Prior
+from .regression import Regressions, in_doubt, trials_needed
 
 
 @dataclass(frozen=True)
 class RowModel:
-    """What a fit knows about any row: it is `basis` · a · `units`, give or take `scale` · `units`."""
+    """What a fit knows about any row: in `units`, it is `basis` · a, give or take `scale`."""
 
     cols: Array  # the columns of the whole matrix that this model covers
     basis: Array
     units: Array
-    prior: Array  # the precisions of a
+    prior: Prior  # of a
     scale: float
 
     @classmethod
     def of(cls, estimate: Estimate, cols: Array, known: Array) -> "RowModel":
         data, model = estimate.data, estimate.model
         units = data.col_units[known] * np.sqrt(data.unit)
-        prior = coefficient_prior(model)
+        prior = Prior.of(model, estimate.scale**2)
         return cls(cols[known], model.right[known], units, prior, estimate.scale)
 
     def complete(self, X: Array, guess: bool) -> Array:
@@ -39,20 +40,21 @@ class RowModel:
         coefficients, determined = np.zeros((len(X), rank)), np.zeros(len(X), bool)
 
         def regressions(entries: Array, present: Array) -> Regressions:
-            Q = self.basis[cols[entries]] * present[..., None]
-            return Regressions(values[entries] * present, Q, present, self.scale, self.prior)
+            Q = self.basis[cols[entries]]
+            return Regressions.of(values[entries], Q, present, self.scale, self.prior)
 
         believed = np.zeros(len(X))
         for lines, entries, present in side.batches(side.counts > 0, rank):
             batch = regressions(entries, present)
             coefficients[lines] = batch.reweighted(coefficients[lines], rounds=12, level=0.4)
             believed[lines] = batch.count_believed(coefficients[lines])
-            determined[lines] = spans_the_rank(batch.Q, len(self.cols))
+            determined[lines] = spans_the_rank(self.basis, cols[entries], present)
         doubted = in_doubt(believed, side.counts, rank)
         for lines, entries, present in side.batches(doubted, trials + rank):
             batch, old = regressions(entries, present), coefficients[lines]
             new = batch.reweighted(batch.best_subset_fit(draws), rounds=6, level=0.2)
             coefficients[lines] = batch.choose(old, new, margin=3.0)
+        coefficients = self.prior.mean + coefficients @ self.prior.root.T
         completed = coefficients @ (self.basis.T * self.units)
         completed[~(determined | guess)] = np.nan
         return completed

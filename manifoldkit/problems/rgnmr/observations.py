@@ -30,9 +30,9 @@ class Observations:
         with np.errstate(over="ignore"):
             self.values = (entries.values / self.unit).clip(-1e100, 1e100)
         units = {side: np.ones(side.size) for side in pattern.sides}
-        short_side_first = pattern.sides[:: 1 if entries.shape[0] < entries.shape[1] else -1]
+        short_side_first = pattern.sides[::-1] if pattern.tall else pattern.sides
         for side in short_side_first if balance else ():
-            units[side] = _line_units(side, self.values)
+            units[side] = _line_units(side, self.values, side is short_side_first[0])
             if np.any(units[side] != 1):
                 self.values = (self.values / side.spread(units[side])).clip(-1e100, 1e100)
         self.row_units, self.col_units = (units[s] * np.sqrt(self.unit) for s in pattern.sides)
@@ -68,22 +68,25 @@ class Observations:
         return self.pattern.sample(self.row_units[:, None], self.col_units[:, None])
 
 
-def _line_units(side: Side, values: Array) -> Array:
+def _line_units(side: Side, values: Array, may_be_mixed: bool) -> Array:
     """Units that bring each line's lower quartile down to 3, or its upper quartile up to 1/4.
 
-    The far quartile decides, so that outliers cannot pass for a change of units.
+    The far quartile decides, so that outliers cannot pass for a change of units. If the lines are
+    plainly different kinds of quantity, all are brought to one size.
     """
     size = np.abs(values)
     nonzero = side.sum(size > 0)
     large, small = side.sum(size > 3), nonzero - side.sum(size >= 1 / 4)
-    units = np.ones(side.size)
-    for lines, entries, present in side.batches(
-        (nonzero >= 8) & (np.maximum(large, small) > 0.75 * nonzero)
-    ):
-        sizes = size[entries]
-        lower, upper = (
-            order_statistic(sizes, present & (sizes > 0), level * nonzero[lines])
-            for level in (0.25, 0.75)
-        )
-        units[lines] = np.maximum(lower / 3, 1) * np.minimum(4 * upper, 1)
-    return units
+
+    def quartiles(chosen: Array) -> Array:
+        found = np.ones((2, side.size))
+        for lines, entries, present in side.batches(chosen & (nonzero >= 8)):
+            sizes = size[entries]
+            for row, level in zip(found, (0.25, 0.75)):
+                row[lines] = order_statistic(sizes, present & (sizes > 0), level * nonzero[lines])
+        return found
+
+    lower, upper = quartiles(np.maximum(large, small) > 0.75 * nonzero)
+    if may_be_mixed and (np.mean(lower > 3) > 0.1 or lower.max() > 30):
+        return 1.5 * quartiles(nonzero > 0)[0]
+    return np.maximum(lower / 3, 1) * np.minimum(4 * upper, 1)

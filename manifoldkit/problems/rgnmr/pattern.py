@@ -87,6 +87,7 @@ class Pattern:
         from scipy.sparse import csr_array
 
         self.shape, self.size = shape, len(rows)
+        self.tall = shape[0] >= shape[1]
         self.density = self.size / shape[0] / shape[1]
         narrow = np.int32 if max(self.size, *shape) < 2**30 else np.int64
         rows, cols = rows.astype(np.intp), cols.astype(np.intp)

@@ -10,20 +10,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
-from .estimate import Estimate
+from .estimate import MATCH, Estimate
 from .low_rank import LowRank
 from .pattern import Side, order_statistic
+from .prior import STRENGTH, Prior
 
 
 @dataclass(frozen=True)
 class Regressions:
-    """For each line of a batch, the model x ≈ Q·a. Padding is zero in both `x` and `Q`."""
+    """For each line of a batch, the model x ≈ Q·a, where a is standard normal beforehand."""
 
     x: Array
     Q: Array
     present: Array
     scale: float  # the residual at which an entry is half believed
-    prior: Array  # the precision of each coefficient
+    votes: Array  # each entry's weight in the loss
+
+    @classmethod
+    def of(cls, x: Array, Q: Array, present: Array, scale: float, prior: Prior) -> "Regressions":
+        """The model x ≈ Q·(mean + root·a), with zeros for the padding."""
+        Q, votes = Q * present[..., None], present.astype(float)
+        if scale <= MATCH:
+            # Zeros all agree with a line of zeros, so together they prove as little as r entries.
+            zeros = present & (x == 0)
+            share = (Q.shape[2] + 0.5) / zeros.sum(axis=1, keepdims=True).clip(1)
+            votes = np.where(zeros, share.clip(0, 1), votes)
+        return cls(x * present - Q @ prior.mean, Q @ prior.root, present, scale, votes)
 
     def residuals(self, candidates: Array) -> Array:
         """Lines × candidates × entries, from lines × candidates × coefficients."""
@@ -32,8 +44,11 @@ class Regressions:
     def loss(self, candidates: Array) -> Array:
         """Cauchy's loss with the prior's, for each line and candidate."""
         z = (self.residuals(candidates) / self.scale).clip(-1e100, 1e100)
-        size = np.square(candidates.clip(-1e100, 1e100)) @ self.prior
-        return np.log1p(z * z).sum(axis=2) + np.minimum(0.3 * size, 10 + np.log1p(size))
+        size = np.square(candidates.clip(-1e100, 1e100)).sum(axis=2)
+        # The prior has a heavy tail: entries that agree can overrule it.
+        return (np.log1p(z * z) @ self.votes[..., None])[..., 0] + np.minimum(
+            0.3 * size, 10 + np.log1p(size)
+        )
 
     def choose(self, old: Array, new: Array, margin: float) -> Array:
         """For each line, `new` if its loss is lower by `margin`, and else `old`."""
@@ -75,7 +90,7 @@ class Regressions:
         weighted = Q.mT * np.expand_dims(np.atleast_1d(precisions), -2)
         gram = weighted @ Q
         diagonal = np.einsum("...ii->...i", gram)
-        diagonal += 0.1 * self.prior + 1e-15 * diagonal.sum(axis=-1, keepdims=True) + 1e-300
+        diagonal += STRENGTH + 1e-14 * diagonal
         return np.linalg.solve(gram, weighted @ x[..., None])[..., 0]
 
 
@@ -90,11 +105,6 @@ def trials_needed(rank: int, longest: int, spare: int = 0) -> int:
     return int(min(max(usual, min(spare, 40 * usual)), 8 * math.comb(longest, min(rank, longest))))
 
 
-def coefficient_prior(model: LowRank) -> Array:
-    """The precisions of a Gaussian fitted to the rows of left · diag(values)."""
-    return len(model.left) / np.maximum(model.values, 1e-30) ** 2
-
-
 def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estimate:
     """Refit lines in doubt where that lowers their loss by `margin`; else return `estimate`."""
     data = estimate.data
@@ -103,15 +113,18 @@ def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estim
         chosen, trials = _worst_lines(estimate, side)
         if not chosen.any():
             continue
-        draws, prior = rng.random((trials, model.rank)), coefficient_prior(model)
-        coefficients = model.factors[0]
+        draws, prior = rng.random((trials, model.rank)), Prior.of(model, estimate.scale**2)
+        coefficients, improved = model.factors[0], False
         for lines, entries, present in side.batches(chosen, trials + model.rank):
-            Q = model.right[side.across[entries]] * present[..., None]
-            batch = Regressions(data.values[entries] * present, Q, present, estimate.scale, prior)
-            best = batch.choose(coefficients[lines], batch.best_subset_fit(draws), 0.0)
-            proposed = batch.reweighted(best, rounds=3, level=0)
-            coefficients[lines] = batch.choose(coefficients[lines], proposed, margin)
-        if not np.array_equal(coefficients, model.factors[0]):
+            Q = model.right[side.across[entries]]
+            batch = Regressions.of(data.values[entries], Q, present, estimate.scale, prior)
+            old = np.linalg.solve(prior.root, (coefficients[lines] - prior.mean).T).T
+            best = batch.choose(old, batch.best_subset_fit(draws), 0.0)
+            new = batch.choose(old, batch.reweighted(best, rounds=3, level=0), margin)
+            changed = np.any(new != old, axis=1)
+            coefficients[lines[changed]] = prior.mean + new[changed] @ prior.root.T
+            improved |= bool(changed.any())
+        if improved:
             model = LowRank.of(coefficients, model.right)
             estimate = Estimate(data, model if side is data.pattern.rows else model.T)
     return estimate
@@ -120,8 +133,12 @@ def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estim
 def _worst_lines(estimate: Estimate, side: Side) -> tuple[Array, int]:
     """The lines most in doubt and the subsets to try on each, for the cost of a few iterations."""
     rank = estimate.model.rank
-    believed = side.sum(np.abs(estimate.residual) < 2 * estimate.scale)
+    close = np.abs(estimate.residual) < 2 * estimate.scale
+    believed = side.sum(close)
     doubted = in_doubt(believed, side.counts, rank)
+    if estimate.exact and not estimate.data.values.all():  # a line may rest on its zeros alone
+        nonzero = side.sum(close & (estimate.data.values != 0))
+        doubted |= (nonzero <= rank) & (believed < side.counts) & (side.counts > rank)
     if not doubted.any():
         return doubted, 0
     lines = np.flatnonzero(doubted)

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...linalg import norm
 from ...step import Iterate, Verdict
 from .estimate import EXACT, MATCH, Estimate
-from .linearized import solve_linearized
+from .gauss_newton import gauss_newton
 from .low_rank import LowRank
 from .regression import repair
 from .spectral import SIGNIFICANT, leading_components
 from .verdict import SETTLED, judge_estimate
-from .weights import smooth_weights, standardize
 
 if TYPE_CHECKING:
     from ...arrays import Point
@@ -32,7 +30,7 @@ class Search:
     max_rank: int
     lower: Estimate | None = None  # the estimate before the last rise of the rank
     age: int = 0  # iterations since the rank was last examined
-    repairs: int = 0
+    repairs: tuple[float, ...] = ()  # the misfit at each repair so far
     done: bool = False
 
 
@@ -76,9 +74,8 @@ class SmoothRGNMR:
         self, problem: "RobustCompletion", current: Iterate[Search], k: int, /
     ) -> Iterate[Search]:
         search, before = current.state, current.state.estimate
-        model, gain, change = self._gauss_newton(before, search.scale)
-        estimate = Estimate(problem.data, model)
-        scale = max(2 * estimate.misfit, 0.03 * search.scale, EXACT)
+        estimate, gain, change = gauss_newton(before, search.scale, self.robust)
+        scale = max(2 * estimate.forecast, 0.03 * search.scale, EXACT)
         progress = 1 - estimate.misfit / max(before.misfit, EXACT)
         settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * search.scale
         search = replace(search, estimate=estimate, scale=scale, age=search.age + 1)
@@ -86,7 +83,8 @@ class SmoothRGNMR:
         if not self.robust:
             search = replace(search, done=estimate.exact or settled)
         elif estimate.exact:
-            search = _repaired(_pruned(search), rng)
+            search = _pruned(search)
+            search = _repaired(search, rng) if search.estimate.exact else search
         elif settled or (progress < 0.3 and search.age > 1):
             search = _with_better_rank(_pruned(search), settled, rng)
             if settled and search.estimate is estimate:
@@ -99,40 +97,30 @@ class SmoothRGNMR:
             return Verdict(False, "The fit was still moving.")
         return judge_estimate(last.state.estimate, problem.rank_bound)
 
-    def _gauss_newton(self, estimate: Estimate, scale: float) -> tuple[LowRank, float, float]:
-        """The next model, the squared move in standard errors, and the relative move."""
-        pattern, (Q_U, values, Q_V) = estimate.data.pattern, estimate.model
-        z = standardize(estimate.residual, scale)
-        weights, prior = np.ones_like(z), None
-        if self.robust:
-            weights = smooth_weights(pattern, z)
-            # Empirical Bayes: a component's variance is its energy plus what noise would give it.
-            prior = 1 / (10 * (values / scale) ** 2 + max(pattern.shape) / pattern.density)
-        at = LowRank(Q_U, values / scale, Q_V)
-        accuracy = min(max(10 * estimate.misfit, 0.003), 0.1)  # far off, more would be wasted
-        A, B, gain = solve_linearized(pattern, at, weights, z, prior=prior, accuracy=accuracy)
-        linearized = np.hstack([Q_U * values + scale * A, Q_U]), np.hstack([Q_V, scale * B])
-        model = LowRank.of(*linearized).truncated(len(values))
-        change = scale * math.hypot(norm(A), norm(B)) / (norm(model.values) or 1.0)
-        return model, gain / (estimate.freedom * pattern.size), change
-
 
 def _pruned(search: Search) -> Search:
-    """Without the components that have sunk well below the noise."""
+    """Without the components that have sunk well below the noise, or that serve a single line."""
     estimate, pattern = search.estimate, search.estimate.data.pattern
     edge = sum(np.sqrt(pattern.shape)) / math.sqrt(pattern.density)
     model = estimate.model.above(edge * max(0.2 * estimate.noise, MATCH))
+    for _ in pattern.sides:
+        # A line with a component of its own can hide its outliers in it.
+        private = np.einsum("ir,ir->i", model.left, model.left) > 0.99
+        if 0 < private.sum() < model.rank < len(private) / 2:
+            U, V = model.factors
+            model = LowRank.of(U * ~private[:, None], V).truncated(model.rank - private.sum())
+        model = model.T
     if model.rank == estimate.model.rank:
         return search
     return replace(search, estimate=Estimate(estimate.data, model))
 
 
 def _with_better_rank(search: Search, settled: bool, rng: np.random.Generator) -> Search:
-    """Raise the rank if the residual calls for it, and take the last rise back if it did not pay."""
+    """Raise the rank if the residual calls for it; take the last rise back if it did not pay."""
     estimate, lower, data = search.estimate, search.lower, search.estimate.data
     rank = estimate.model.rank
-    if lower and (rank <= lower.model.rank or estimate.forecast >= lower.forecast):
-        if not settled:
+    if lower and estimate.forecast >= (0.7 if rank <= lower.model.rank else 1) * lower.forecast:
+        if not settled and search.age < 10:
             return search
         return Search(lower, lower.scale, max_rank=lower.model.rank, repairs=search.repairs)
     room = min(search.max_rank - rank, max(rank // 2, 4))
@@ -149,12 +137,12 @@ def _with_better_rank(search: Search, settled: bool, rng: np.random.Generator) -
 
 def _repaired(search: Search, rng: np.random.Generator) -> Search:
     """Refit stuck lines. The search is done when there are none, or when trying stops helping."""
-    estimate = search.estimate
-    if search.repairs < (12 if estimate.exact else 2):
+    estimate, misfit = search.estimate, max(search.estimate.misfit, EXACT)
+    if sum(earlier < 1.2 * misfit for earlier in search.repairs) < (12 if estimate.exact else 2):
         estimate = repair(estimate, rng, margin=1.0 if estimate.exact else 3.0)
     if estimate is search.estimate:
         return replace(search, done=True)
-    return replace(search, estimate=estimate, repairs=search.repairs + 1)
+    return replace(search, estimate=estimate, repairs=(*search.repairs, misfit))
 
 
 def _iterate(problem: "RobustCompletion", search: Search, change: float) -> Iterate[Search]:

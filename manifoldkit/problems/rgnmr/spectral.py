@@ -60,7 +60,7 @@ def leading_components(
         strengths = strengths[: max(1, np.sum(strengths > max(SIGNIFICANT, strengths[0] / 2.5)))]
     found = len(strengths)
     V = np.linalg.qr(V @ rotation[:, ::-1][:, :found] / np.sqrt(col_gains)[:, None])[0]
-    basis, ridge = V.astype(np.float32), np.full(found, 0.5 * found / n2 * (1 - pattern.density))
+    basis, ridge = V.astype(np.float32), np.eye(found) * (found / n2 * (1 - pattern.density) / 2)
     U = LineSystems(rows, weights, basis, ridge).solve(rows.multiply(weights * z, basis))
     return Components(scale * U.astype(float), V, strengths)
 

@@ -80,7 +80,9 @@ def _second_tries(
     """In a small matrix, a component can hide among the noise until all are fitted at once."""
     estimate, pattern = estimate_in(result), problem.data.pattern
     small = pattern.size < SMALL
-    if result.status in CUT_SHORT or (estimate.exact and (result.converged or not small)):
+    if result.status in CUT_SHORT or (estimate.exact and result.converged):
+        return
+    if estimate.exact and not small and problem.rank_bound in (None, estimate.model.rank):
         return
     if pattern.density == 1 and problem.rank_bound == min(pattern.shape):
         if not (result.converged and estimate.relative_misfit < 0.1):

@@ -10,9 +10,6 @@ from .spectral import SIGNIFICANT, leading_components
 SETTLED = 1e-3
 """A noisy fit is at rest when its mean squared move, in standard errors, is below this."""
 
-_CLOSE = 0.2  # a misfit, against a typical entry, that is good whatever causes it
-_USELESS = 0.7
-
 
 def support_of(estimate: Estimate, rank_bound: int | None) -> Support:
     """What `estimate` determines. Its own rank counts only if the entries could have refuted it."""
@@ -32,7 +29,9 @@ def judge_estimate(estimate: Estimate, rank_bound: int | None) -> Verdict:
     if not estimate.exact:
         return _judge_noisy(estimate, rank_bound)
     if support.outliers.mean() > 0.5:
-        return Verdict(False, f"The rank-{rank} fit rejects most entries: the data is not low-rank.")
+        return Verdict(
+            False, f"The rank-{rank} fit rejects most entries: the data is not low-rank."
+        )
     if support.n_unresolved:
         return Verdict(
             False,
@@ -49,26 +48,34 @@ def judge_estimate(estimate: Estimate, rank_bound: int | None) -> Verdict:
 
 
 def _judge_noisy(estimate: Estimate, rank_bound: int | None) -> Verdict:
-    data, rank = estimate.data, estimate.model.rank
-    share = estimate.relative_misfit
-    found = f"The rank-{rank} fit misses a typical entry by {100 * share:.2g}%"
-    if share > _USELESS:
-        return Verdict(False, f"{found}: the data is not low-rank, or most of it is corrupt.")
-    if estimate.misfit > 8 * data.quantile(estimate.residual, 0.25) and estimate.freedom < 0.25:
-        if estimate.outliers.mean() > 0.35:
-            return Verdict(False, f"{found}, and too many entries are outliers to trust it.")
-    if share > _CLOSE or (estimate.freedom > 0.5 and share > 0.1 * _CLOSE):
-        spare = data.pattern.size / data.pattern.degrees_of_freedom(rank_bound or rank + 1)
-        if spare < 2:
-            return Verdict(
-                False,
-                f"{found}, and the entries are too few to tell noise from a failed fit. Observe "
-                "more, or lower the rank.",
-            )
-        rng = np.random.default_rng(0)
-        if leading_components(data, estimate.residual, 1, rng).strengths[0] > 1.2 * SIGNIFICANT:
-            return Verdict(False, f"{found}, and what it leaves is not noise. Raise the rank.")
-        # For Gaussian noise this ratio is 2.4.
-        if data.quantile(estimate.residual, 0.75) > 5.5 * data.quantile(estimate.residual, 0.25):
-            return Verdict(False, f"{found}, and too many entries are outliers to trust it.")
-    return Verdict(True, f"{found}, and has stopped moving on that scale.")
+    share, doubt = estimate.relative_misfit, _doubt(estimate, rank_bound)
+    found = f"The rank-{estimate.model.rank} fit misses a typical entry by {100 * share:.2g}%"
+    return Verdict(not doubt, f"{found}, {doubt or 'and has stopped moving on that scale.'}")
+
+
+def _doubt(estimate: Estimate, rank_bound: int | None) -> str:
+    """Why the misfit may be a failure to fit, and not noise; empty if there is no such reason."""
+    data, rank, share = estimate.data, estimate.model.rank, estimate.relative_misfit
+    pattern, too_corrupt = data.pattern, "and too many entries are outliers to trust it."
+    if share > 0.7:
+        return "so the data is not low-rank, or most of it is corrupt."
+    rival_rank = min(rank_bound, rank + 3) if rank_bound else rank + 1
+    crowded = 2 * pattern.degrees_of_freedom(rival_rank) > pattern.size
+    if (share > 0.02 and crowded) or (share > 0.25 and estimate.freedom > 0.2):
+        return "and the entries are too few to tell noise from a failed fit. Observe more."
+    if share > (0.2 if rank == rank_bound else 0.1):
+        left_over = leading_components(data, estimate.residual, 1, np.random.default_rng(0))
+        if left_over.strengths[0] > 1.2 * SIGNIFICANT:
+            advice = "Raise the rank." if rank == rank_bound else "Higher ranks only overfit."
+            return f"and what it leaves is not noise. {advice}"
+    lower, upper = (data.quantile(estimate.residual, level) for level in (0.25, 0.75))
+    if share > 0.1 and upper > 6 * lower:  # Gaussian noise gives 3.6
+        return too_corrupt
+    if estimate.misfit > 8 * lower and estimate.outliers.mean() > 0.35:
+        return too_corrupt
+    for side in pattern.sides:
+        rejected = side.sum(estimate.outliers)
+        unproven = (rejected > 0) & (side.counts - rejected <= rank)
+        if unproven.sum() > 0.1 * side.size:
+            return too_corrupt
+    return ""
