@@ -1,14 +1,19 @@
 """Figures of runs and of sweeps."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from ..result import Result
-from .style import MARKERS, axes, colorbar, finish, literal, next_line
+from .style import MARKERS, axes, cell_edges, colorbar, finish, literal, next_line
 
 _Rows = Sequence[Mapping[str, Any]]
 
@@ -21,7 +26,7 @@ def convergence(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot a column of the history against the iteration, on a log scale.
+    """Plot a column of the history against the iteration, on a log scale unless it is negative.
 
     Parameters
     ----------
@@ -35,20 +40,32 @@ def convergence(
         The name of a single result.
     """
     named = results if isinstance(results, Mapping) else {label: results}
+    if not named or not all(isinstance(result, Result) for result in named.values()):
+        raise TypeError(
+            "convergence takes a Result, such as fit.result, or a dict of them by name; "
+            f"got {type(results).__name__}."
+        )
     histories = [result.history for result in named.values()]
     if key is None:
         key = next((k for k in ("error", "distance") if all(k in h for h in histories)), None)
     elif not all(key in history for history in histories):
         raise ValueError(f"The history has no {key!r}. Solve with record={{{key!r}: function}}.")
-    ax, lowest = axes(ax), min(history["cost"].min() for history in histories)
-    for name, history in zip(named, histories):
-        values = history["cost"] - lowest if key is None else history[key]
-        shown = np.where(values > 0, values, np.nan)
-        ax.plot(shown, label=None if name is None else literal(name), **next_line(ax))
+    if key is None:
+        lowest = min(history["cost"].min() for history in histories)
+        curves = [np.where(h["cost"] > lowest, h["cost"] - lowest, np.nan) for h in histories]
+    else:
+        curves = [history[key] for history in histories]
+    ax, values = axes(ax), np.concatenate(curves)
+    for name, curve in zip(named, curves):
+        label, marker = None if name is None else literal(name), "o" if len(curve) < 25 else ""
+        ax.plot(curve, label=label, marker=marker, markersize=5, **next_line(ax))
+    if np.any(values > 0) and not np.any(values < 0):
+        ax.set_yscale("log")
     if bound is not None:
-        k = np.arange(max(len(history["cost"]) for history in histories))
-        ax.plot(k, bound(k), color="black", linestyle=":", linewidth=2.2, label="bound")
-    ax.set_yscale("log")
+        promised = np.array([bound(k) for k in range(max(map(len, curves)))], dtype=float)
+        # A bound that falls on to 1e-300 would flatten the runs beside it.
+        promised[promised < 1e-3 * values[values > 0].min(initial=1.0)] = np.nan
+        ax.plot(promised, color="black", linestyle=":", linewidth=2.2, label="bound")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     return finish(ax, "iteration", key or "cost − lowest cost")
 
@@ -65,35 +82,87 @@ def success_curve(
 
     There is one curve for each value of the setting `by`. `failure` plots one minus the rate.
     """
-    ax = axes(ax)
-    for index, name in enumerate(dict.fromkeys(row[by] if by else None for row in rows)):
-        chosen = [row for row in rows if by is None or row[by] == name]
+    _require_columns(rows, x, by or x, "success_rate", "low", "high")
+    ax, setting = axes(ax), _Setting(rows, x)
+    names = list(dict.fromkeys(row[by] if by else None for row in rows))
+    for index, name in enumerate(names):
+        chosen = sorted((row for row in rows if by is None or row[by] == name), key=setting.place)
+        places = [setting.place(row) for row in chosen]
+        if len(set(places)) < len(places):
+            raise ValueError(f"Several rows share one {x!r}. Name the other setting with by=.")
         rates = np.array([[row["success_rate"], row["low"], row["high"]] for row in chosen]).T
         rate, one_end, other_end = 1 - rates if failure else rates
-        settings, style = [row[x] for row in chosen], next_line(ax)
-        settings = [literal(value) if isinstance(value, str) else value for value in settings]
-        marker, label = MARKERS[index % len(MARKERS)], literal(name) if by else None
-        ax.plot(settings, rate, marker=marker, label=label, **style)
-        ax.fill_between(settings, one_end, other_end, color=style["color"], alpha=0.15, lw=0)
+        style, label = next_line(ax), literal(name) if by else None
+        (line,) = ax.plot(places, rate, marker=MARKERS[index % len(MARKERS)], label=label, **style)
+        bars = ax.vlines(places, one_end, other_end, color=style["color"], alpha=0.5, linewidth=1.5)
+        # Rates often tie at 0 or 1, so each curve is moved aside by a few points.
+        aside = offset_copy(ax.transData, ax.figure, 4 * index - 2 * len(names) + 2, 0, "points")
+        line.set_transform(aside)
+        bars.set_transform(aside)
+    setting.mark(ax.xaxis, ax.set_xscale)
+    low, high = ax.xaxis.get_transform().transform(setting.places[[0, -1]])
+    room = 0.06 * (high - low) or 0.5
+    ax.set_xlim(ax.xaxis.get_transform().inverted().transform([low - room, high + room]))
     ax.set_ylim(-0.04, 1.04)
-    return finish(ax, x, "failure probability" if failure else "success rate")
+    ylabel = "failure probability" if failure else "success rate"
+    return finish(ax, x, ylabel, title=literal(by) if by else None)
 
 
 def phase_diagram(
     rows: _Rows, x: str, y: str, value: str = "success_rate", *, ax: Axes | None = None
 ) -> Axes:
-    """Colour each cell of `Sweep.summary` by `value`, over the numeric settings `x` and `y`.
+    """Colour each cell of `Sweep.summary` by `value`, over the settings `x` and `y`.
 
-    The axes are in the settings' own units, so a theoretical boundary can be drawn on top.
+    The axes are in the settings' own units, so a theoretical boundary can be drawn on top. A
+    setting that grows by factors gets a log scale.
     """
-    ax = axes(ax)
-    xs, ys = (sorted({row[name] for row in rows}) for name in (x, y))
+    _require_columns(rows, x, y, value)
     if len({(row[x], row[y]) for row in rows}) < len(rows):
         raise ValueError(f"Several rows share one {x!r} and {y!r}. Pass one row for each cell.")
-    cells = np.full((len(ys), len(xs)), np.nan)
+    ax, across, up = axes(ax), _Setting(rows, x), _Setting(rows, y)
+    cells = np.full((len(up.values), len(across.values)), np.nan)
     for row in rows:
-        cells[ys.index(row[y]), xs.index(row[x])] = row[value]
-    limits = {"vmin": 0, "vmax": 1} if value == "success_rate" else {}
-    image = ax.pcolormesh(xs, ys, cells, shading="nearest", cmap="cividis", **limits)
-    colorbar(ax, image, value.replace("_", " "))
+        cells[up.values.index(row[y]), across.values.index(row[x])] = row[value]
+    known = cells[np.isfinite(cells)]
+    if value == "success_rate":
+        scale = Normalize(0, 1)
+    else:
+        scale = LogNorm() if known.size and 0 < 1e3 * known.min() < known.max() else Normalize()
+    edges = [cell_edges(setting.places, setting.log) for setting in (across, up)]
+    colorbar(ax, ax.pcolormesh(*edges, cells, cmap="cividis", norm=scale), value.replace("_", " "))
+    across.mark(ax.xaxis, ax.set_xscale)
+    up.mark(ax.yaxis, ax.set_yscale)
     return finish(ax, x, y, grid=False)
+
+
+class _Setting:
+    """Where the values of a setting go on an axis: numbers at themselves, names in turn."""
+
+    def __init__(self, rows: _Rows, name: str) -> None:
+        self.name, self.values = name, list(dict.fromkeys(row[name] for row in rows))
+        self.numeric = all(isinstance(v, Real) and not isinstance(v, bool) for v in self.values)
+        if self.numeric:
+            self.values.sort()
+        self.places = np.array(self.values if self.numeric else range(len(self.values)), float)
+        self.log = False
+        if len(self.places) > 2 and self.places[0] > 0 and self.places[-1] >= 8 * self.places[0]:
+            gaps, ratios = np.diff(self.places), np.diff(np.log(self.places))
+            self.log = bool(ratios.max() / ratios.min() < gaps.max() / gaps.min())
+
+    def place(self, row: Mapping[str, Any]) -> float:
+        return float(self.places[self.values.index(row[self.name])])
+
+    def mark(self, axis: Axis, set_scale: Callable[[str], None]) -> None:
+        if self.log:
+            set_scale("log")
+        every = math.ceil(len(self.values) / 8) if self.numeric else 1
+        labels = [f"{float(v):.4g}" if self.numeric else literal(v) for v in self.values]
+        axis.set_ticks(self.places[::every], labels[::every])
+        axis.set_ticks([], minor=True)
+
+
+def _require_columns(rows: _Rows, *names: str) -> None:
+    if not isinstance(rows, Sequence) or not rows:
+        raise TypeError(f"rows must be the list from Sweep.summary(), got {rows!r:.60}.")
+    if missing := [name for name in names if name not in rows[0]]:
+        raise ValueError(f"The rows have no {missing[0]!r}, only {', '.join(rows[0])}.")

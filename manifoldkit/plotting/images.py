@@ -27,7 +27,7 @@ def atoms(dictionary: Any, shape: tuple[int, int] | None = None, *, ax: Axes | N
         patch = atom.reshape(height, width) / (np.abs(atom).max() or 1.0)
         mosaic[top : top + height, left : left + width] = patch
     ax = axes(ax)
-    ax.imshow(mosaic, cmap="gray", vmin=-1, vmax=1, interpolation="nearest")
+    ax.imshow(mosaic, cmap="gray", vmin=-1, vmax=1.2, interpolation="nearest")  # gaps are whiter
     ax.set_axis_off()
     return ax
 
@@ -40,14 +40,19 @@ def video(frame: Any, background: Any, *, ax: Any = None) -> Any:
         raise ValueError(f"frame is {frame.shape} and background {background.shape}: they differ.")
     if ax is None:
         ax = subplots(1, 3, figsize=(12, 0.6 + 3.9 * min(len(frame) / frame.shape[1], 1.5)))[1]
+    if np.size(ax) != 3:
+        raise ValueError(f"video draws on three axes, got {np.size(ax)}. Use subplots(1, 3).")
     grey = plt.get_cmap("gray").with_extremes(bad=COLORS[5])
     scale = {"vmin": np.nanmin([frame, background]), "vmax": np.nanmax([frame, background])}
+    foreground = np.abs(frame - background)
+    # Rounding errors in an empty scene must not be stretched until they look like objects.
+    brightest = np.fmax.reduce(foreground, axis=None, initial=(scale["vmax"] - scale["vmin"]) / 4)
     panels = [
         ("frame", frame, scale),
         ("background", background, scale),
-        ("foreground", np.abs(frame - background), {"vmin": 0}),
+        ("foreground", foreground, {"vmin": 0, "vmax": brightest}),
     ]
-    for panel, (title, image, limits) in zip(ax, panels, strict=True):
+    for panel, (title, image, limits) in zip(np.ravel(ax), panels):
         panel.imshow(image, cmap=grey, interpolation="nearest", **limits)
         panel.set_title(title, fontsize=FONT_SIZE)
         panel.set_axis_off()

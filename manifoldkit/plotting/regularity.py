@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
+from matplotlib.ticker import FixedLocator
 
-from .style import COLORS, FONT_SIZE, axes, finish, literal, next_line
+from .style import COLORS, FONT_SIZE, axes, cell_edges, finish, literal, next_line
 
 
 def alpha_profile(profile: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
@@ -35,8 +36,8 @@ def schedule_plane(region: Any, bound: Any = None, *, ax: Axes | None = None) ->
     ax = axes(ax)
     shades = {"converges": COLORS[5], "does not": "#F2F2F2"}
     ax.pcolormesh(
-        _log_edges(region.mu0),
-        1 - _log_edges(1 - region.beta),
+        cell_edges(region.mu0, log=True),
+        np.maximum(1 - cell_edges(1 - region.beta, log=True), region.beta[0] / 2),
         region.converged,
         cmap=ListedColormap([shades["does not"], shades["converges"]]),
         vmin=0,
@@ -48,18 +49,13 @@ def schedule_plane(region: Any, bound: Any = None, *, ax: Axes | None = None) ->
     handles = [Patch(facecolor=shade, edgecolor="grey", label=n) for n, shade in shades.items()]
     if bound is not None:
         mu0 = np.geomspace(min(ax.get_xlim()[0], bound.max_mu0), bound.max_mu0, 100)
-        look = {"facecolor": "none", "edgecolor": "black", "hatch": "//", "linewidth": 1.8}
+        look: Any = {"facecolor": "none", "edgecolor": "black", "hatch": "//", "linewidth": 1.8}
         ax.fill_between(mu0, [bound.min_beta(mu) for mu in mu0], 1 - 1e-12, **look)
         handles.append(Patch(label="the theorem's region", **look))
+    ax.yaxis.set_major_locator(FixedLocator([0.01, 0.1, 0.3, 0.5, 0.8, 0.9, 0.95, 0.99, 0.999]))
     ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter("")
+    ax.set_yticks([], minor=True)
     finish(ax, "μ₀", "β", grid=False).legend(
         handles=handles, fontsize=FONT_SIZE - 2, loc="lower left"
     )
     return ax
-
-
-def _log_edges(centres: Any) -> Any:
-    logs = np.log(centres)
-    padded = np.r_[2 * logs[0] - logs[1], logs, 2 * logs[-1] - logs[-2]]
-    return np.exp((padded[1:] + padded[:-1]) / 2)
