@@ -84,7 +84,7 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
     no larger than the noise are not counted.
 
     Every trial starts from the fit of `SmoothRGNMR`, and so takes a few iterations. The search
-    ends within 0.2% of k*, on the high side. After Ctrl-C it returns the bound so far.
+    ends within 0.1% of k*, on the high side. After Ctrl-C it returns the bound so far.
     """
     entries = checked_entries(X)
     rank, _ = checked_sizes(entries, rank, None)
@@ -97,7 +97,7 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
         explained = _explained(Estimate(data, model), start)
         low, high = 0, data.pattern.size // 2  # low ≤ k* ≤ high
         try:
-            while high - low > 0.002 * low and results[-1].status not in CUT_SHORT:
+            while high - low > 0.001 * low and results[-1].status not in CUT_SHORT:
                 trace.append(_try(data, model, (low + high + 1) // 2, explained))
                 k = trace[-1].k
                 low, high = (low, k - 1) if trace[-1].too_many else (k, high)
@@ -112,7 +112,9 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
 def _explained(estimate: Estimate, start: Estimate) -> float:
     """The largest residual that rounding or noise explains."""
     if start.exact:
-        return 10 * MATCH * float(np.max(start.data.entry_units)) / start.data.unit
+        return (
+            10 * MATCH * start.data.row_units.max() * start.data.col_units.max() / start.data.unit
+        )
     sound = np.abs(estimate.residual[~start.outliers])
     return math.sqrt(2 * math.log(len(sound) + 1)) * float(np.median(sound)) / 0.6745
 

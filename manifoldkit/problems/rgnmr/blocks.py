@@ -40,7 +40,7 @@ def split(entries: Entries) -> Iterator[Block]:
 
     lines_by_block, line_ends = np.argsort(labels, kind="stable"), np.cumsum(n_lines)
     alone = n_entries[largest] == len(values)
-    entries_by_block = np.empty(0) if alone else np.argsort(labels[rows], kind="stable")
+    entries_by_block = np.empty(0, int) if alone else np.argsort(labels[rows], kind="stable")
     entry_ends, new_index = np.cumsum(n_entries), np.empty(n1 + n2, rows.dtype)
     for label in [largest, *others[np.argsort(-n_entries[others], kind="stable")]]:
         lines = lines_by_block[line_ends[label] - n_lines[label] : line_ends[label]]

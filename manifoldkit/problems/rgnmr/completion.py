@@ -72,7 +72,7 @@ def complete(
     """
     if max_time not in (None, np.inf):
         check_positive(max_time, "max_time", or_zero=True)
-    options = {"callback": callback, "progress": progress}
+    options: dict[str, Any] = {"callback": callback, "progress": progress}
     options |= {} if max_iter is None else {"max_iter": max_iter}
     stages = Stages(np.random.default_rng(0 if rng is None else rng), max_time, options)
     entries = checked_entries(X)
@@ -140,12 +140,16 @@ def _assemble(X: Any, entries: Entries, rank_bound: int | None, solved: Solved) 
     width = max(estimate.model.rank for estimate in estimates)
     factors = [np.full((size, width), np.nan) for size in entries.shape]
     owners = [np.full(size, -1) for size in entries.shape]
+    unchecked = [np.zeros(size, bool) for size in entries.shape]
     rejected, row_models = np.zeros(len(entries.values), bool), []
     for index, ((block, result), estimate) in enumerate(zip(solved, estimates)):
         support, state = support_of(estimate, rank_bound), result.last.state
         point = estimate.data.to_point(estimate.model, width)
         for side, lines in enumerate((block.rows, block.cols)):
-            known = support[side]
+            known, unchecked[side][lines] = (
+                (support.rows, support.cols)[side],
+                support.unchecked[side],
+            )
             factors[side][lines[known]], owners[side][lines[known]] = point[side][known], index
         rejected[block.positions] = (
             state.suspects if isinstance(state, Trimmed) else support.outliers
@@ -161,6 +165,8 @@ def _assemble(X: Any, entries: Entries, rank_bound: int | None, solved: Solved) 
         result=replace(solved[0][1], point=Parts((U, V))),
         row_blocks=owners[0],
         col_blocks=owners[1],
+        unchecked_rows=np.flatnonzero(unchecked[0]),
+        unchecked_cols=np.flatnonzero(unchecked[1]),
         _all_factors=(factors[0], factors[1]),
         _outlier_places=(entries.rows[rejected], entries.cols[rejected]),
         _row_models=tuple(row_models),
@@ -174,8 +180,9 @@ def _describe_gaps(fit: CompletionFit) -> str:
     n_rows, n_cols = len(fit.undetermined_rows), len(fit.undetermined_cols)
     if n_rows or n_cols:
         sentences.append(
-            f"The observed entries do not determine {n_rows} of {fit.shape[0]} rows and {n_cols} of "
-            f"{fit.shape[1]} columns, which are NaN: see undetermined_rows and undetermined_cols."
+            f"The observed entries do not determine {n_rows} of {fit.shape[0]} rows and {n_cols} "
+            f"of {fit.shape[1]} columns, which are NaN. See undetermined_rows and "
+            "undetermined_cols."
         )
     if (n_blocks := fit.row_blocks.max() + 1) > 1:
         sentences.append(

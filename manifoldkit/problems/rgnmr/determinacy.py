@@ -6,9 +6,8 @@ import numpy as np
 
 from ...arrays import Array
 from .estimate import Estimate
-from .linearized import solve_linearized
-from .low_rank import LowRank
 from .pattern import Pattern, Side, order_statistic
+from .rigidity import beyond_a_seam, rigid_part, spreads_everywhere
 
 
 class Support(NamedTuple):
@@ -18,13 +17,15 @@ class Support(NamedTuple):
     cols: Array
     outliers: Array  # one flag an entry
     n_unresolved: int  # lines with entries enough, but no agreement among them
-    n_unchecked: int  # determined lines with no entry to spare, where an outlier cannot be seen
+    unchecked: list[Array]  # rows and columns with no entry to spare, where outliers cannot show
 
 
 def find_support(estimate: Estimate, rank: int) -> Support:
     """The largest part of `estimate` that no other matrix of this rank could replace."""
     pattern, model = estimate.data.pattern, estimate.model
     outliers, unresolved = estimate.outliers, [np.zeros(side.size, bool) for side in pattern.sides]
+    if not model.values[0]:  # the zero matrix has no parameters to determine
+        return Support(pattern.rows.counts > 0, pattern.cols.counts > 0, outliers, 0, unresolved)
     trusted = np.ones(pattern.size, bool)
     if estimate.exact:
         outliers = outliers.copy()
@@ -38,13 +39,23 @@ def find_support(estimate: Estimate, rank: int) -> Support:
     for side, basis, flags in zip(pattern.sides, (model.right, model.left), known):
         flags &= ~_degenerate(side, trusted, basis)
     usable, counts = _peel(pattern, trusted, known, rank)
-    if usable.any() and not _spreads_everywhere(pattern, usable, known, counts, rank):
-        for flags, rigid in zip(known, _rigid_part(pattern, model, usable)):
-            flags &= rigid
-        usable, counts = _peel(pattern, usable, known, rank)
+    if usable.any() and not spreads_everywhere(pattern, usable, known, counts, rank):
+        rigid = rigid_part(pattern, model, usable)
+        # A loose piece has both rows and columns. Single lines may just be slow to come to rest.
+        if all(np.any(flags & ~still) for flags, still in zip(known, rigid)):
+            known = [flags & still for flags, still in zip(known, rigid)]
+            usable, counts = _peel(pattern, usable, known, rank)
+    if not estimate.exact and outliers.any():
+        believed = np.abs(estimate.residual) < 2 * estimate.scale
+        while lost_piece := beyond_a_seam(pattern, usable, believed, rank):
+            for flags, lost in zip(known, lost_piece):
+                flags &= ~lost
+            usable, counts = _peel(pattern, usable, known, rank)
     n_unresolved = sum(int(lost.sum()) for lost in unresolved)
-    n_unchecked = sum(int(np.sum(count == rank)) for count in counts)
-    return Support(known[0], known[1], outliers, n_unresolved, n_unchecked)
+    if not estimate.exact:
+        counts = [side.sum(usable & ~outliers) for side in pattern.sides]
+    unchecked = [flags & (count <= rank) for flags, count in zip(known, counts)]
+    return Support(known[0], known[1], outliers, n_unresolved, unchecked)
 
 
 def spans_the_rank(basis: Array, places: Array, used: Array) -> Array:
@@ -80,7 +91,7 @@ def _degenerate(side: Side, trusted: Array, basis: Array) -> Array:
 def _peel(
     pattern: Pattern, trusted: Array, known: list[Array], rank: int
 ) -> tuple[Array, list[Array]]:
-    """Strike from `known` the lines with under `rank` entries in known lines, until none is left."""
+    """Strike from `known` each line with under `rank` entries in known lines, again and again."""
     while True:
         for side, flags in zip(pattern.sides, known):
             trusted = trusted if flags.all() else trusted & side.spread(flags)
@@ -90,46 +101,3 @@ def _peel(
             return trusted, counts
         for flags, lines in zip(known, short):
             flags &= ~lines
-
-
-def _spreads_everywhere(
-    pattern: Pattern, usable: Array, known: list[Array], counts: list[Array], rank: int
-) -> bool:
-    """A quick sign of one rigid piece: from a typical line, `rank` entries a line lead to all."""
-    weights = usable.astype(np.float32)
-    for start in (0, 1):  # one seed might be the very line that joins two pieces
-        lines = np.flatnonzero(known[start])
-        reached = np.zeros(len(known[start]), np.float32)
-        reached[lines[np.argsort(counts[start][lines])[len(lines) // 2]]] = 1
-        for turn in range(12):
-            which = (start + turn + 1) % 2
-            reached = pattern.sides[which].multiply(weights, reached) >= (rank if turn else 1)
-            if np.array_equal(reached, known[which]):
-                break
-            reached = reached.astype(np.float32)
-        else:
-            return False
-    return True
-
-
-def _rigid_part(pattern: Pattern, model: LowRank, usable: Array) -> tuple[Array, Array]:
-    """The largest block that stays still under a random motion which keeps every usable entry."""
-    rng, (Q_U, _, Q_V) = np.random.default_rng(0), model
-    A, B = (rng.standard_normal(Q.shape) / np.sqrt(len(Q)) for Q in (Q_U, Q_V))
-    weights, before = usable.astype(np.float32), np.sqrt(2 * model.rank / len(Q_U) / len(Q_V))
-    for _ in range(4):  # take out all of the motion that the entries can see
-        seen = pattern.sample(np.hstack([A, Q_U]), np.hstack([Q_V, B])) / before
-        visible = solve_linearized(pattern, model, weights, seen.astype(np.float32), accuracy=1e-3)
-        A, B = A - before * visible.A, B - before * visible.B
-    left, right = np.hstack([A, Q_U]) / before, np.hstack([Q_V, B])
-
-    def still(lines: Array, others: Array, among: Array) -> Array:
-        witnesses = others[rng.choice(np.flatnonzero(among), 15)] if among.any() else others[:1]
-        return np.median(np.abs(lines @ witnesses.T), axis=1) < 1e-4
-
-    blocks = []
-    for entry in rng.choice(np.flatnonzero(usable), 5):
-        rows = np.abs(left @ right[pattern.cols.index[entry]]) < 1e-4
-        cols = still(right, left, rows)
-        blocks.append((still(left, right, cols), cols))
-    return max(blocks, key=lambda block: int(block[0].sum()) * int(block[1].sum()))

@@ -39,6 +39,8 @@ class Estimate:
     @cached_property
     def misfit(self) -> float:
         """The median |residual| of the entries beyond those, so that overfitting cannot hide it."""
+        if not self.model.values[0]:  # the one fit that the zeros, left out below, speak for
+            return float(np.median(np.abs(self.residual)))
         return self.data.quantile(self.residual, (1 + self.freedom) / 2)
 
     @property

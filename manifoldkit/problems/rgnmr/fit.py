@@ -37,6 +37,9 @@ class CompletionFit(Report):
     row_blocks, col_blocks
         Each row's and column's block, counted from 0, or −1 if it is undetermined. An entry is
         known where the two agree.
+    unchecked_rows, unchecked_cols
+        The positions of lines that rest on no more entries than the rank. They are determined,
+        but an outlier among those entries cannot be seen.
     """
 
     U: Array
@@ -46,6 +49,8 @@ class CompletionFit(Report):
     result: Result
     row_blocks: Array
     col_blocks: Array
+    unchecked_rows: Array
+    unchecked_cols: Array
     _all_factors: tuple[Array, Array]
     _outlier_places: tuple[Array, Array]
     _row_models: tuple[RowModel, ...]

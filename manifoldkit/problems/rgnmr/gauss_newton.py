@@ -22,11 +22,11 @@ class Move(NamedTuple):
     change: float  # relative to the matrix
 
 
-def gauss_newton(estimate: Estimate, scale: float, robust: bool) -> Move:
+def gauss_newton(estimate: Estimate, scale: float) -> Move:
     """Fit the tangent space under weights 1 / (scale² + residual²), and project back to rank r."""
     data, pattern, (Q_U, values, Q_V) = estimate.data, estimate.data.pattern, estimate.model
     z = standardize(estimate.residual, scale)
-    weights = smooth_weights(pattern, z) if robust else np.ones_like(z)
+    weights = smooth_weights(pattern, z)
 
     def prior_of(model: LowRank) -> Prior:
         """On the lines of the long side, which have the fewest entries; in units of `scale`."""
@@ -34,14 +34,14 @@ def gauss_newton(estimate: Estimate, scale: float, robust: bool) -> Move:
         return Prior.of(tall._replace(values=tall.values / scale), STRENGTH / pattern.density)
 
     def penalty(model: LowRank) -> float:
-        return max(pattern.shape) * prior_of(model).penalty if robust else 0.0
+        return max(pattern.shape) * prior_of(model).penalty
 
     A, B, gain = solve_linearized(
         pattern,
         LowRank(Q_U, values / scale, Q_V),
         weights,
         z,
-        prior=prior_of(estimate.model) if robust else None,
+        prior=prior_of(estimate.model),
         accuracy=min(max(10 * estimate.misfit, 0.003), 0.1),  # far off, more would be wasted
     )
 
@@ -64,4 +64,9 @@ def gauss_newton(estimate: Estimate, scale: float, robust: bool) -> Move:
 
 
 def _fall(weights: Array, before: Array, after: Array) -> float:
-    return float(np.sum(weights * (before - after) * (before + after), dtype=float))
+    """Σ weights · (before² − after²), in a form where huge outliers do not cancel badly."""
+    terms = before - after
+    terms *= weights
+    after += before
+    terms *= after
+    return float(terms.sum())

@@ -87,7 +87,9 @@ def solve_linearized(
 
     def pull_on_B(target: Array, A: Array) -> Array:
         """What is left of the weighted `target` once A has explained its part, seen from B."""
-        return short.multiply(target - weights * sample(A, Q_short), Q_long)
+        explained = sample(A, Q_short)
+        explained *= weights
+        return short.multiply(np.subtract(target, explained, out=explained), Q_long)
 
     def project(B: Array) -> Array:
         return B - Q_short @ (Q_short.T @ B)
@@ -131,8 +133,8 @@ def solve_linearized(
             descent = project(precondition.solve(gradient))
             previous, size = size, _dot(gradient, descent)
             direction = descent + size / previous * direction
-    A, B = A.astype(float), B.astype(float)
-    return Correction(A, B, gain) if tall else Correction(B, A, gain)
+    on_rows, on_cols = (A, B) if tall else (B, A)
+    return Correction(on_rows.astype(float), on_cols.astype(float), gain)
 
 
 def _dot(a: Array, b: Array) -> float:

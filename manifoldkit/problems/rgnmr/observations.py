@@ -1,7 +1,5 @@
 """The observed entries, brought to a common scale so that nothing later depends on units."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ...arrays import Array, Parts, Point
@@ -59,13 +57,6 @@ class Observations:
         U[:, : model.rank] = model.left * root * self.row_units[:, None]
         V[:, : model.rank] = model.right * root * self.col_units[:, None]
         return Parts((U, V))
-
-    @cached_property
-    def entry_units(self) -> Array | float:
-        """What takes a quantity on Ω back to the user's units."""
-        if np.ptp(self.row_units) == 0 == np.ptp(self.col_units):
-            return self.unit
-        return self.pattern.sample(self.row_units[:, None], self.col_units[:, None])
 
 
 def _line_units(side: Side, values: Array, may_be_mixed: bool) -> Array:

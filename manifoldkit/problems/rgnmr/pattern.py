@@ -54,6 +54,8 @@ class Side:
     def sum(self, values: Array) -> Array:
         """The sum of each line. Flags are counted."""
         values = values.astype(np.float32) if values.dtype == bool else values
+        if self._matrix.format == "csr" and self.counts.all():  # runs of neighbours: faster
+            return np.add.reduceat(values, self._matrix.indptr[:-1])
         return self.multiply(values, np.ones(self._matrix.shape[1], values.dtype))
 
     def spread(self, per_line: Array) -> Array:
@@ -89,6 +91,8 @@ class Pattern:
         self.shape, self.size = shape, len(rows)
         self.tall = shape[0] >= shape[1]
         self.density = self.size / shape[0] / shape[1]
+        # The singular value that noise of variance 1 on the entries can pass for.
+        self.noise_edge = float(np.sqrt(shape).sum() / np.sqrt(self.density or 1.0))
         narrow = np.int32 if max(self.size, *shape) < 2**30 else np.int64
         rows, cols = rows.astype(np.intp), cols.astype(np.intp)
         self._starts = np.searchsorted(rows, np.arange(shape[0] + 1))
@@ -112,12 +116,11 @@ class Pattern:
             for rows, entries in self._blocks(height):
                 (U[rows] @ Vt).take(places[entries], out=values[entries], mode="wrap")
             return values
-        values[:] = 0
         for rows, entries in self._blocks(_BLOCK * self.shape[0] // (2 * self.size + 1) + 1):
-            for u, v in zip(U[rows].T, Vt):
-                term = v.take(self.cols.index[entries], mode="wrap")
-                term *= u.repeat(self.rows.counts[rows])
-                values[entries] += term
+            cols, counts, block = self.cols.index[entries], self.rows.counts[rows], values[entries]
+            np.multiply(U[rows, 0].repeat(counts), Vt[0].take(cols, mode="wrap"), out=block)
+            for u, v in zip(U[rows, 1:].T, Vt[1:]):
+                block += u.repeat(counts) * v.take(cols, mode="wrap")
         return values
 
     @cached_property

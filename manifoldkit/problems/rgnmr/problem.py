@@ -64,12 +64,11 @@ class RobustCompletion(Problem):
 
     def cost_of(self, residual: Array) -> float:
         """The cost, from the residual in the units of `data`."""
-        size = np.abs(residual)
+        data, size = self.data, np.abs(residual)
         if self.n_outliers is None:
-            size *= self.data.entry_units
-            return float(size.sum())
+            return float(data.row_units @ data.pattern.rows.multiply(size, data.col_units))
         kept = len(size) - self.n_outliers
-        return self.data.unit * norm(np.partition(size, kept - 1)[:kept])
+        return data.unit * norm(np.partition(size, kept - 1)[:kept])
 
     def cost_and_gradient(self, point: Point) -> tuple[float, Vector]:
         residual = self._residual(point)
@@ -82,12 +81,12 @@ class RobustCompletion(Problem):
         (U, V), (rows, cols) = point, self.data.pattern.sides
         return self.cost_of(residual), Parts((rows.multiply(slope, V), cols.multiply(slope, U)))
 
-    def initial_point(self, rng: Seed = None, *, full_rank: bool = False) -> Point:
+    def initial_point(self, rng: Seed = None) -> Point:
         """The leading singular vectors of the data, with its outliers weighted down.
 
-        Without `n_outliers` or `full_rank`, components that do not stand out are left at zero.
+        Without `n_outliers`, components that do not stand out are left at zero.
         """
-        full_rank = full_rank or self.n_outliers is not None
+        full_rank = self.n_outliers is not None
         count = self.rank if full_rank else min(self.rank, 24 if self.rank_bound else 8)
         generator = np.random.default_rng(rng)
         U, V, _ = leading_components(

@@ -100,7 +100,7 @@ def in_doubt(believed: Array, counts: Array, rank: int) -> Array:
 
 
 def trials_needed(rank: int, longest: int, spare: int = 0) -> int:
-    """Subsets enough to meet a clean one with a third of a line corrupt; more if there are `spare`."""
+    """Subsets enough to meet a clean one in a line a third corrupt; more if some are `spare`."""
     usual = 12 * 1.5 ** min(rank, 10)
     return int(min(max(usual, min(spare, 40 * usual)), 8 * math.comb(longest, min(rank, longest))))
 

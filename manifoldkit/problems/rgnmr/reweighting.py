@@ -49,13 +49,10 @@ class SmoothRGNMR:
 
     Parameters
     ----------
-    robust
-        False gives every entry the same weight: plain least squares at the rank of the start.
     seed
         For the random projections and subsets. `solve` sets it from its `rng`.
     """
 
-    robust: bool = True
     seed: int = 0
 
     max_iter: ClassVar[int] = 300
@@ -67,24 +64,25 @@ class SmoothRGNMR:
     def init(self, problem: "RobustCompletion", point: "Point", /) -> Iterate[Search]:
         model = problem.data.to_model(point)
         estimate = Estimate(problem.data, model.above(1e-14 * model.values[0]))
-        max_rank = problem.rank if self.robust else estimate.model.rank
-        return _iterate(problem, Search(estimate, estimate.scale, max_rank), math.inf)
+        done = not model.values[0] and estimate.exact
+        return _iterate(
+            problem, Search(estimate, estimate.scale, problem.rank, done=done), math.inf
+        )
 
     def update(
         self, problem: "RobustCompletion", current: Iterate[Search], k: int, /
     ) -> Iterate[Search]:
         search, before = current.state, current.state.estimate
-        estimate, gain, change = gauss_newton(before, search.scale, self.robust)
+        estimate, gain, change = gauss_newton(before, search.scale)
         scale = max(2 * estimate.forecast, 0.03 * search.scale, EXACT)
         progress = 1 - estimate.misfit / max(before.misfit, EXACT)
         settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * search.scale
         search = replace(search, estimate=estimate, scale=scale, age=search.age + 1)
         rng = np.random.default_rng([self.seed, k])
-        if not self.robust:
-            search = replace(search, done=estimate.exact or settled)
-        elif estimate.exact:
+        if estimate.exact:
             search = _pruned(search)
-            search = _repaired(search, rng) if search.estimate.exact else search
+            while search.estimate.exact and not search.done:
+                search = _repaired(search, rng)
         elif settled or (progress < 0.3 and search.age > 1):
             search = _with_better_rank(_pruned(search), settled, rng)
             if settled and search.estimate is estimate:
@@ -101,8 +99,7 @@ class SmoothRGNMR:
 def _pruned(search: Search) -> Search:
     """Without the components that have sunk well below the noise, or that serve a single line."""
     estimate, pattern = search.estimate, search.estimate.data.pattern
-    edge = sum(np.sqrt(pattern.shape)) / math.sqrt(pattern.density)
-    model = estimate.model.above(edge * max(0.2 * estimate.noise, MATCH))
+    model = estimate.model.above(pattern.noise_edge * max(0.2 * estimate.noise, MATCH))
     for _ in pattern.sides:
         # A line with a component of its own can hide its outliers in it.
         private = np.einsum("ir,ir->i", model.left, model.left) > 0.99

@@ -43,7 +43,8 @@ def leading_components(
     local = local_scales(pattern, z)
     weights = 1 / (1 + np.square(z / local))
     bounded = weights * z / local
-    squares, row_gains = bounded * bounded, np.ones(n1, np.float32)
+    squares = bounded * bounded
+    row_gains: Array = np.ones(n1, np.float32)
     for _ in range(2):  # Sinkhorn's iteration; the floors keep lines of zeros from being blown up
         col_gains = n1 / _floored(cols.multiply(squares, row_gains))
         row_gains = n2 / _floored(rows.multiply(squares, col_gains))
@@ -61,7 +62,10 @@ def leading_components(
     found = len(strengths)
     V = np.linalg.qr(V @ rotation[:, ::-1][:, :found] / np.sqrt(col_gains)[:, None])[0]
     basis, ridge = V.astype(np.float32), np.eye(found) * (found / n2 * (1 - pattern.density) / 2)
-    U = LineSystems(rows, weights, basis, ridge).solve(rows.multiply(weights * z, basis))
+    target = bounded * local.clip(
+        1, 3
+    )  # a line that is far off must not make the component its own
+    U = LineSystems(rows, weights, basis, ridge).solve(rows.multiply(target, basis))
     return Components(scale * U.astype(float), V, strengths)
 
 

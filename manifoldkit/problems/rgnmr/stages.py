@@ -12,9 +12,11 @@ from ...inputs import Entries
 from ...result import Result, Status
 from ...solver import solve
 from .estimate import Estimate
+from .joining import join
 from .problem import RobustCompletion
 from .reweighting import SMALL, SmoothRGNMR
 from .trimming import RGNMR
+from .verdict import support_of
 
 CUT_SHORT = (Status.MAX_TIME, Status.STOPPED, Status.INTERRUPTED)
 
@@ -39,13 +41,14 @@ class Stages:
         problem = RobustCompletion(entries, rank and min(rank, *entries.shape))
         result = self._solve(problem, SmoothRGNMR())
         try:
-            for rival, step in _second_tries(problem, entries, result):
-                start = rival.initial_point(self.rng, full_rank=True)
-                other = self._solve(rival, step, start, max_iter=60)
+            for other in self._second_tries(problem, entries, result):
                 if other.status in CUT_SHORT:
                     return replace(result, status=other.status, message=other.message)
                 if other.converged and estimate_in(other).exact:
-                    return other
+                    result = other
+                    break
+            while (joined := self._join_pieces(problem, result)) is not None:
+                result = joined
         except KeyboardInterrupt:
             return interrupted(result)
         return result
@@ -55,6 +58,41 @@ class Stages:
         rank = start.model.rank
         problem = RobustCompletion(entries, rank, n_outliers)
         return self._solve(problem, RGNMR(), start.data.to_point(start.model, rank))
+
+    def _second_tries(
+        self, problem: RobustCompletion, entries: Entries, result: Result
+    ) -> Iterator[Result]:
+        if result.status in (*CUT_SHORT, Status.MAX_ITER):
+            return
+        estimate, nonzero = estimate_in(result), np.count_nonzero(entries.values)
+        structureless = nonzero <= problem.rank or estimate.relative_misfit > 0.8
+        sparse = 0 < nonzero < 0.2 * len(entries.values)
+        if sparse and structureless and problem.rank_bound != min(entries.shape):
+            # Spikes on a matrix of zeros: the fits above take their scale from the spikes.
+            zero = tuple(np.zeros_like(factor) for factor in result.point)
+            yield self._solve(problem, SmoothRGNMR(), zero)
+        for rank in _lower_ranks(problem, result):
+            yield self._solve(RobustCompletion(entries, rank), SmoothRGNMR(), max_iter=60)
+        for rank in _higher_ranks(problem, result):
+            plain = RobustCompletion(entries, rank, n_outliers=0)
+            start = plain.initial_point(self.rng)
+            yield self._solve(plain, RGNMR(), start, max_iter=50)
+            if rank == problem.rank_bound:
+                yield self._solve(problem, SmoothRGNMR(), start, max_iter=60)
+
+    def _join_pieces(self, problem: RobustCompletion, result: Result) -> Result | None:
+        """A fit that determines more, if pieces were left that the entries do tie together."""
+        estimate = estimate_in(result)
+        if result.status in CUT_SHORT or not result.last.finished:
+            return None
+        support = support_of(estimate, problem.rank_bound)
+        if (model := join(estimate, support, self.rng)) is None:
+            return None
+        joined = self._solve(problem, SmoothRGNMR(), estimate.data.to_point(model, problem.rank))
+        if joined.status in CUT_SHORT:
+            return replace(result, status=joined.status, message=joined.message)
+        gained = support_of(estimate_in(joined), problem.rank_bound).rows.sum() > support.rows.sum()
+        return joined if gained and estimate_in(joined).scale < 2 * estimate.scale else None
 
     def _solve(self, problem: Any, step: Any, start: Point = None, **defaults: Any) -> Result:
         options = defaults | self.options
@@ -74,27 +112,25 @@ def interrupted(result: Result) -> Result:
     )
 
 
-def _second_tries(
-    problem: RobustCompletion, entries: Entries, result: Result
-) -> Iterator[tuple[RobustCompletion, SmoothRGNMR]]:
-    """In a small matrix, a component can hide among the noise until all are fitted at once."""
-    estimate, pattern = estimate_in(result), problem.data.pattern
-    small = pattern.size < SMALL
-    if result.status in CUT_SHORT or (estimate.exact and result.converged):
-        return
-    if estimate.exact and not small and problem.rank_bound in (None, estimate.model.rank):
-        return
-    if pattern.density == 1 and problem.rank_bound == min(pattern.shape):
-        if not (result.converged and estimate.relative_misfit < 0.1):
-            yield problem, SmoothRGNMR(robust=False)  # the matrix itself has this rank
-        return
-    crowded = pattern.degrees_of_freedom(estimate.model.rank + 1) > 0.25 * pattern.size
+def _lower_ranks(problem: RobustCompletion, result: Result) -> range:
+    """If the entries leave a component of an exact fit open, it may not be needed."""
+    estimate = estimate_in(result)
+    if not estimate.exact or result.converged:
+        return range(0)
+    mostly_known = support_of(estimate, problem.rank_bound).rows.mean() > 0.9
+    return range(0) if mostly_known else range(1, estimate.model.rank)[-8:]
+
+
+def _higher_ranks(problem: RobustCompletion, result: Result) -> list[int]:
+    """Where entries are few, components can hide in the noise until all are fitted at once."""
+    estimate, pattern, bound = estimate_in(result), problem.data.pattern, problem.rank_bound
+    found, small = estimate.model.rank, pattern.size < SMALL
+    if estimate.exact and (result.converged or (bound == found and not small)):
+        return []
+    if pattern.density == 1 and bound == min(pattern.shape):  # the matrix itself has this rank
+        return [] if result.converged and estimate.relative_misfit < 0.1 else [bound]
+    crowded = pattern.degrees_of_freedom(found + 1) > 0.25 * pattern.size
     if result.converged and not (small and crowded):
-        return
-    ranks = {problem.rank_bound, *range(1, min(problem.rank, 8) + 1 if small else 0)}
-    for rank in sorted(filter(None, ranks)):
-        if rank >= estimate.model.rank and pattern.degrees_of_freedom(rank) < pattern.size:
-            rival = RobustCompletion(entries, rank)
-            yield rival, SmoothRGNMR(robust=False)
-            if rank == problem.rank_bound:
-                yield rival, SmoothRGNMR()
+        return []
+    ranks = sorted({bound or 0, *range(min(problem.rank, 8) + 1 if small else 0)})
+    return [r for r in ranks if r >= found and pattern.degrees_of_freedom(r) < pattern.size]

@@ -63,9 +63,10 @@ def make_instance(
     power_law: float = 0.0,
     rng: Seed = None,
 ) -> Instance:
-    """A random low-rank matrix, partly observed and partly corrupted. The defaults are the poster's.
+    """A random low-rank matrix, partly observed and partly corrupted.
 
-    Every row and column gets at least `rank` clean entries, as no method can do with fewer.
+    The defaults are the poster's. Every row and column gets at least `rank` clean entries, as no
+    method can do with fewer.
 
     Parameters
     ----------

@@ -91,13 +91,19 @@ class Trimmed:
             gain=correction.gain / data.pattern.degrees_of_freedom(rank),
         )
 
-    @property
+    @cached_property
     def at_rest(self) -> bool:
-        """Whether L is exact, or moves far less than its noise, and P_r(L) fits as well as L."""
-        if self.misfit > EXACT and self.gain > SETTLED:
+        """Whether L is exact or moves far less than its noise, and P_r(L) fits as well as L."""
+        size, pattern = np.abs(self.estimate.residual), self.data.pattern
+        projected = size[~self.suspects]
+        if norm(projected) / math.sqrt(len(projected)) > max(1.05 * self.misfit, 10 * EXACT):
             return False
-        projected = self.estimate.residual[~self.suspects]
-        return norm(projected) / math.sqrt(len(projected)) <= max(1.05 * self.misfit, 10 * EXACT)
+        if self.misfit <= EXACT:  # if k is too large, Λ can hide lines that are still converging
+            return self.misfit < EXACT / 100 or not np.any((size > MATCH) & (size < 1e3 * MATCH))
+        # A working factor far larger than its component hardly turns, however wrong it is.
+        working = LowRank.of(self.U, self.V).values
+        weakest = max(self.linearized.values[len(working) - 1], pattern.noise_edge * self.misfit)
+        return self.gain < SETTLED and working[-1] < 2 * weakest
 
 
 @dataclass(frozen=True)
@@ -134,11 +140,11 @@ class RGNMR:
         remedy = "Leave n_outliers out: complete(X, rank) finds it."
         if not state.at_rest:
             return Verdict(False, f"The fit was still moving. {remedy}")
-        if state.misfit > EXACT:
-            if missed := np.count_nonzero((estimate.deviations > 10) & ~state.suspects):
-                return Verdict(False, f"{missed} gross errors are still trusted. {remedy}")
-            if repair(estimate, np.random.default_rng(0), margin=20.0) is not estimate:
-                return Verdict(False, f"Some rows or columns are stuck on outliers. {remedy}")
+        missed = np.count_nonzero((estimate.deviations > 10) & ~state.suspects)
+        if missed and state.misfit > EXACT:
+            return Verdict(False, f"{missed} gross errors are still trusted. {remedy}")
+        if repair(estimate, np.random.default_rng(0), margin=20.0) is not estimate:
+            return Verdict(False, f"Some rows or columns are stuck on outliers. {remedy}")
         return judge_estimate(estimate, problem.rank_bound)
 
 

@@ -7,7 +7,7 @@ from .determinacy import Support, find_support
 from .estimate import Estimate
 from .spectral import SIGNIFICANT, leading_components
 
-SETTLED = 1e-3
+SETTLED = 5e-3
 """A noisy fit is at rest when its mean squared move, in standard errors, is below this."""
 
 
@@ -23,34 +23,29 @@ def support_of(estimate: Estimate, rank_bound: int | None) -> Support:
 
 def judge_estimate(estimate: Estimate, rank_bound: int | None) -> Verdict:
     """Converged if the fit is exact on every line it speaks for, or leaves nothing but noise."""
-    rank, support = estimate.model.rank, support_of(estimate, rank_bound)
+    support = support_of(estimate, rank_bound)
     if not (support.rows.any() and support.cols.any()):
         return Verdict(False, "The entries are too few to determine any row. Observe more.")
+    fit = f"The rank-{np.count_nonzero(estimate.model.values)} fit"
     if not estimate.exact:
-        return _judge_noisy(estimate, rank_bound)
-    if support.outliers.mean() > 0.5:
-        return Verdict(
-            False, f"The rank-{rank} fit rejects most entries: the data is not low-rank."
-        )
-    if support.n_unresolved:
+        found = f"{fit} misses a typical entry by {100 * estimate.relative_misfit:.3g}%,"
+        if doubt := _doubt(estimate, rank_bound):
+            return Verdict(False, f"{found} {doubt}")
+        reason = f"{found} and has stopped moving on that scale."
+    elif support.outliers.mean() > 0.5:
+        return Verdict(False, f"{fit} rejects most entries: the data is not low-rank.")
+    elif support.n_unresolved:
         return Verdict(
             False,
-            f"The rank-{rank} fit is exact elsewhere, but in {support.n_unresolved} rows or columns "
-            "too few entries agree to tell the outliers apart. Observe more entries there.",
+            f"{fit} is exact elsewhere, but in {support.n_unresolved} rows or columns too few "
+            "entries agree to tell the outliers apart. Observe more entries there.",
         )
-    reason = f"A matrix of rank {rank} matches all but {support.outliers.sum()} entries exactly."
-    if support.n_unchecked:
-        reason += (
-            f" {support.n_unchecked} rows or columns have no entry to spare, so an outlier in "
-            "them would go unseen."
-        )
+    else:
+        rejected = f"but {support.outliers.sum()} " if support.outliers.any() else ""
+        reason = f"{fit} matches all {rejected}entries exactly."
+    if unchecked := sum(int(flags.sum()) for flags in support.unchecked):
+        reason += f" In {unchecked} rows or columns no entry is to spare, so an outlier can hide."
     return Verdict(True, reason)
-
-
-def _judge_noisy(estimate: Estimate, rank_bound: int | None) -> Verdict:
-    share, doubt = estimate.relative_misfit, _doubt(estimate, rank_bound)
-    found = f"The rank-{estimate.model.rank} fit misses a typical entry by {100 * share:.2g}%"
-    return Verdict(not doubt, f"{found}, {doubt or 'and has stopped moving on that scale.'}")
 
 
 def _doubt(estimate: Estimate, rank_bound: int | None) -> str:

@@ -8,8 +8,9 @@ from .pattern import Pattern, order_statistic
 
 def standardize(residual: Array, scale: float) -> Array:
     """residual / scale in single precision, cut off where its square would overflow."""
+    scaled = np.empty(len(residual), np.float32)
     with np.errstate(over="ignore"):
-        scaled = (residual * (1 / scale)).astype(np.float32)
+        np.multiply(residual, 1 / scale, out=scaled, casting="same_kind")
     return scaled.clip(-1e13, 1e13, out=scaled)
 
 
@@ -20,19 +21,20 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
     is then fitted on its own scale, where one scale for all would reject every entry in it.
     """
     size = np.abs(z)
-    huber = 1 / size.clip(1, np.inf)
+    huber = size.clip(1, np.inf)
+    np.reciprocal(huber, out=huber)
     size *= huber
-    scales = np.ones_like(size)
-    for side in pattern.sides:
-        per_line = 1.5 * side.sum(size) / (side.sum(huber) + 1e-30)
-        if per_line.max() > 1:
-            np.maximum(scales, side.spread(per_line), out=scales)
+    by_row, by_col = (1.5 * side.sum(size) / (side.sum(huber) + 1e-30) for side in pattern.sides)
+    scales = by_row.clip(1, np.inf).repeat(pattern.rows.counts)
+    if by_col.max() > 1:
+        np.maximum(scales, pattern.cols.spread(by_col), out=scales)
     return scales
 
 
 def smooth_weights(pattern: Pattern, z: Array) -> Array:
     """Cauchy's weights 1 / (t² + z²), for standardized residuals z and local scales t."""
-    variance = np.square(local_scales(pattern, z))
+    variance = local_scales(pattern, z)
+    variance *= variance
     variance += z * z
     return np.reciprocal(variance, out=variance)
 
