@@ -34,7 +34,8 @@ class Cloud:
     def of(cls, X: Array, affine: bool) -> "Cloud":
         centre = _medoid(X) if affine else np.zeros(X.shape[1])
         lengths = row_lengths(X - centre)
-        size = float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+        size = float(np.median(lengths[lengths > 0])) if lengths.any() else abs(X).max() or 1.0
+        size = max(size, 1e-15 * np.abs(centre).max())  # finer differences are rounding errors
         return cls(X, lengths, centre, size, affine).holding(X)
 
     def holding(self, X: Array) -> "Cloud":
@@ -53,7 +54,7 @@ class Cloud:
     @cached_property
     def rounding(self) -> float:
         """The error that storing the samples may have left in `points`."""
-        return 1e-15 * (1 + np.abs(self.centre).max() / self.size)
+        return 1e-15 + 1e-15 * np.abs(self.centre).max() / self.size
 
     @property
     def resolution(self) -> float:

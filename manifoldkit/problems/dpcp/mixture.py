@@ -12,7 +12,8 @@ from ...manifolds import Euclidean, Grassmann, Product
 from ...problem import Problem
 from ...step import Iterate, Verdict
 from .cloud import Cloud
-from .noise import Noise, first_split, profile
+from .noise import Noise, profile
+from .score import first_split
 from .sides import Side
 
 
@@ -32,7 +33,7 @@ class Mixture(Problem):
         return self.side.distances(self.cloud.points, *point) ** 2 + self.cloud.resolution**2
 
     def least_squares(self, weights: Array, near: Array | None = None) -> Point:
-        """Weighted PCA, whatever the scale of the weights."""
+        """Weighted PCA."""
         points, offset = self.cloud.points, np.zeros(self.side.width)
         weights = weights / weights.max()
         if self.cloud.affine:
@@ -71,7 +72,7 @@ class EM:
     def init(self, problem: Mixture, point: Point, /) -> Iterate[Beliefs]:
         q, membership = problem.squares(point), self.membership
         if membership is None:
-            membership = first_split(q / problem.cloud.reach, problem.rank)[0].astype(float)
+            membership = first_split(np.sqrt(q / problem.cloud.reach), problem.rank)[0] * 1.0
         beliefs, cost = _believe(problem, q, membership)
         return Iterate(point, cost, math.nan, beliefs)
 

@@ -27,6 +27,8 @@ class Noise:
         its size varies between directions or samples.
     additive
         Whether the noise has one size for all samples, rather than growing with their lengths.
+    codim
+        The number c of normal directions.
     """
 
     share: float
@@ -34,6 +36,7 @@ class Noise:
     stray_variance: float
     shape: float
     additive: bool
+    codim: int
 
     @classmethod
     def estimate(cls, cloud: Cloud, q: Array, membership: Array, rank: int, codim: int) -> "Noise":
@@ -52,13 +55,15 @@ class Noise:
                 np.clip((3 - s + math.hypot(s + 3, (12 * s) ** 0.5)) / 12 / s, 0.5, codim / 2)
             )
         unbiased = variance * count / max(count - rank, 1.0)  # the fit absorbs `rank` distances
-        return cls(count / len(q), unbiased, stray_variance, shape, additive)
+        return cls(count / len(q), unbiased, stray_variance, shape, additive, codim)
 
     def memberships(self, cloud: Cloud, q: Array) -> tuple[Array, float]:
-        """Each point's probability of being an inlier (the E step), and minus the log-likelihood."""
+        """How surely each point is an inlier (the E step), and minus the log-likelihood."""
         k, inside = self.shape, self.variance * profile(cloud, self.additive)
         as_inlier = math.log(self.share) - k * (np.log(inside) + q / inside)
-        constant = len(q) * (k * math.log(k) - math.lgamma(k)) + (k - 1) * np.log(q).sum()
+        constant = len(q) * (k * math.log(k) - math.lgamma(k))
+        if k < self.codim / 2:  # the density of the residual vectors, which other subspaces share
+            constant += (k - self.codim / 2) * np.log(q).sum()
         if self.share >= 1:
             return np.ones(len(q)), -float(as_inlier.sum() + constant)
         outside = np.maximum(self.stray_variance * cloud.reach, self._separation * inside)
@@ -86,21 +91,6 @@ class Noise:
 def profile(cloud: Cloud, additive: bool) -> Array | float:
     """How the variance of the noise differs between a cloud's points."""
     return cloud.lengths**-2 if additive and not cloud.affine else 1.0
-
-
-def first_split(q: Array, rank: int) -> tuple[Array, float]:
-    """The inliers at first sight, and the contrast: how far the next point stands out from them.
-
-    Among the k closest points for every k, it takes those with the largest contrast between the
-    next distance and their own root mean square.
-    """
-    ordered, spare = np.sort(q), len(q) - rank
-    if spare < 2:
-        return np.ones(len(q), dtype=bool), 1.0
-    extra = np.arange(max(spare // 50, 1), max(4 * spare // 5, 1) + 1)
-    contrasts = np.sqrt(ordered[rank + extra] * extra / np.cumsum(ordered)[rank + extra - 1])
-    best = np.argmax(np.log(contrasts) - 4 / extra)  # a few points can stand apart by chance
-    return q <= ordered[rank + extra[best] - 1], float(contrasts[best])
 
 
 def _looks_additive(cloud: Cloud, q: Array, membership: Array) -> bool:

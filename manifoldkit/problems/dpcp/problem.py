@@ -55,7 +55,7 @@ class DPCP(Problem):
             residuals = self.side.residuals(X, point)
             if self.side.by_normals and self.side.codim == 1:
                 signs = np.sign(residuals)
-                return np.vdot(signs, residuals), X.T @ signs
+                return float(np.vdot(signs, residuals)), X.T @ signs
             distances = row_lengths(residuals)
             residuals /= np.maximum(distances, 1e-300)[:, None]  # zero is a subgradient at zero
             if self.side.by_normals:
@@ -72,7 +72,7 @@ class DPCP(Problem):
 
     def default_step(self) -> Pursuit:
         """RSGM that jumps to the exact answer as soon as the inliers can be told."""
-        return Pursuit()
+        return Pursuit.for_codim(self.side.codim)
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""

@@ -75,6 +75,8 @@ def fit_subspace(
     breadth = min(n, width) if dim is None else min(4 * dim + 32, width)
     require_memory(8 * width * (4 * n + 6 * breadth), f"A subspace of {n} × {width} samples")
 
+    if dim is None and width == 1:  # a location, or else the whole line
+        dim = int(not affine and X.any())
     rows, complete = working_set(X, dim, affine, generator)
     if not len(rows):
         if dim:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from ...arrays import Point
+from ...arrays import Array, Point
 from ...result import Result
 from ...solver import solve
 from ..stages import Stages
 from .cloud import Cloud
 from .mixture import EM, Beliefs, Mixture
-from .noise import first_split, profile
+from .noise import profile
+from .score import first_split
 from .starts import best_guess, sketch
 
 
@@ -33,10 +34,19 @@ def search(cloud: Cloud, dim: int, stages: Stages, rng: np.random.Generator) -> 
     problem, n = Mixture(cloud, dim), len(cloud.points)
     rank = problem.rank
     Z = sketch(cloud.directions, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), rng)
-    inliers = first_split(best_guess(Z, rank, stages, rng) ** 2 + 1e-24, rank)[0].astype(float)
-    robust = _refine("mixture", problem, EM(inliers), problem.least_squares(inliers), stages)
-    everyone = np.ones(n)
-    plain = _refine("no outliers", problem, EM(everyone), problem.least_squares(everyone), stages)
+    guess = best_guess(Z, rank, stages, rng)
+
+    def refine(name: str, inliers: Array) -> Estimate:
+        weights = inliers.astype(float)
+        return _refine(name, problem, EM(weights), problem.least_squares(weights), stages)
+
+    inliers, contrast = first_split(guess, rank)
+    robust = refine("mixture", inliers)
+    plain = refine("no outliers", np.ones(n))
+    if _outliers_are_real(robust, plain):
+        return robust
+    if n > 50 * rank > 0 and contrast < 3:  # the split may have missed a faint peak of inliers
+        robust = refine("mixture", guess <= np.quantile(guess, 0.08))
     return robust if _outliers_are_real(robust, plain) else plain
 
 

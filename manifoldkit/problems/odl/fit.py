@@ -43,6 +43,7 @@ class DictionaryFit(Report):
     zero_level: float
     result: Result
     stages: Mapping[str, Result]
+    _labels: Labels
 
     def encode(self, Y: Any, n_nonzero: int | None = None) -> Any:
         """The codes of new samples; with `n_nonzero`, only that many of the largest in each."""
@@ -53,7 +54,9 @@ class DictionaryFit(Report):
     def decode(self, codes: Any) -> Any:
         """The samples that `codes` stand for."""
         values = check_width(as_matrix(codes, "codes"), len(self.dictionary), "codes")
-        return Labels.of(codes).table(values @ self.dictionary.T, columns=False)
+        return Labels(Labels.of(codes).index, self._labels.columns).table(
+            values @ self.dictionary.T
+        )
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {

@@ -74,7 +74,9 @@ def learn_dictionary(
     dictionary, analysis, codes = (M.take(order, axis=1) for M in (dictionary, analysis, codes))
     codes = labels.table(sparsify(codes, zero_level, n_nonzero), columns=False)
     result = stages.conclude(result, dictionary)
-    return DictionaryFit(dictionary, codes, analysis, exact, zero_level, result, stages.results)
+    return DictionaryFit(
+        dictionary, codes, analysis, exact, zero_level, result, stages.results, labels
+    )
 
 
 def _zero_level(search: Search, B: Array) -> float:

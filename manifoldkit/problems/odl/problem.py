@@ -10,8 +10,9 @@ from ...arrays import Array
 from ...inputs import as_matrix, check_count
 from ...manifolds import Sphere, Stiefel
 from ...problem import Problem
-from ...steps import RSGM, Halving
+from ...steps import RSGM, Halving, SpaceDilation
 from ...symmetries import sign, signed_permutation
+from ..relay import Relay
 from ..samples import sum_over_blocks
 
 
@@ -53,15 +54,13 @@ class ODL(Problem):
         return cost, gradient.astype(float, copy=False)
 
     def default_step(self) -> Any:
-        """For several atoms RSGM: among so many kinks, space dilation soon creeps.
+        """Space dilation for one atom. Among the kinks of many it creeps, so there RSGM leads.
 
-        Few samples leave narrower ways down, and make patience cheap.
+        If that leaves two atoms mixed, it starts again with long steps and more patience.
         """
-        return (
-            RSGM(Halving(patience=20 if self.Y.size < 1e5 else 10))
-            if len(self.manifold.shape) == 2
-            else None
-        )
+        if len(self.manifold.shape) == 1:
+            return SpaceDilation()
+        return Relay((RSGM(), RSGM(Halving(patience=40)), SpaceDilation()), turns=(2000, 4000))
 
     @cached_property
     def gram(self) -> Array:

@@ -42,7 +42,7 @@ class Search:
 
     def orthogonal_attempts(self, B: Array) -> Iterator[Result]:
         B = self.descend("subgradient", self.rough, B, first=0.025, last=0.004, n_steps=2)
-        yield from self.exact_attempts(B, error=0.03)
+        yield from self.exact_attempts(B, error=0.03, careful=False)
         B = self.descend("slow subgradient", self.rough, B, 0.2, 1e-3, self.patience)
         B = self.descend("fine subgradient", self.rough, B, 1e-3, 1e-5, self.patience // 3)
         for result in self.exact_attempts(B, error=1e-3):
@@ -52,9 +52,9 @@ class Search:
                 "space dilation", self.problem, SpaceDilation(), B, max_iter=1000, verify=True
             )
 
-    def exact_attempts(self, B: Array, error: float) -> Iterator[Result]:
+    def exact_attempts(self, B: Array, error: float, careful: bool = True) -> Iterator[Result]:
         """Fit the zeros. If they are there but the check fails, a few atoms are still mixed."""
-        yield (result := self.fit_zeros(B, error))
+        yield (result := self.fit_zeros(B, error, careful))
         while self.has_exact_zeros(result.point):
             before = result.cost
             yield (result := self.fit_zeros(self.unmix(result.point), error=1e-3))
@@ -102,8 +102,8 @@ class Search:
         step = RSGM(Geometric(first * math.sqrt(len(B)), (last / first) ** (1 / n_steps)))
         return self.stages.run(name, problem, step, B, max_iter=n_steps).last.point
 
-    def fit_zeros(self, B: Array, error: float) -> Result:
-        step = ZeroFit(self.rough, bound=3 * error / math.sqrt(self.D))
+    def fit_zeros(self, B: Array, error: float, careful: bool = True) -> Result:
+        step = ZeroFit(self.rough, 3 * error / math.sqrt(self.D), careful)
         return self.stages.run("zero fit", self.problem, step, B, tol=0.0, verify=True)
 
     @property
@@ -119,7 +119,7 @@ class Search:
         """Whether more codes vanish than the D − 1 for each atom that any data would allow."""
         Y = self.problem.Y[:: max(self.N // (20 * self.D), 1)]
         n_zeros = np.count_nonzero(np.abs(Y @ B) < within)
-        return n_zeros > 0.1 * Y.size + min(self.D**2, 0.4 * Y.size)
+        return bool(n_zeros > 0.1 * Y.size + min(self.D**2, 0.4 * Y.size))
 
 
 def _width_of_small_codes(codes: Array) -> float:
