@@ -23,6 +23,9 @@ class Parts(tuple[Any, ...]):
     def __sub__(self, other: Any) -> "Parts":
         return Parts(a - b for a, b in zip(self, other, strict=True))
 
+    def __rsub__(self, other: Any) -> "Parts":
+        return -self + other
+
     def __mul__(self, factor: Any) -> "Parts":
         return Parts(factor * part for part in self)
 

@@ -81,8 +81,11 @@ class Problem:
     def evaluate(self, point: Point) -> tuple[float, Vector]:
         """The cost and a Riemannian subgradient, both checked to be finite. Steps call this."""
         cost, gradient = self.cost_and_gradient(point)
-        require_finite(cost, gradient)
-        return cost, self.manifold.euclidean_to_riemannian_gradient(point, gradient)
+        size = require_finite(cost, gradient)
+        tangent = self.manifold.euclidean_to_riemannian_gradient(point, gradient)
+        if norm(flatten(tangent)) < 1e-14 * size:  # only the projection's rounding is left
+            tangent = self.manifold.zero_vector(point)
+        return cost, tangent
 
     def subgradient(self, point: Point) -> Vector:
         """A Riemannian subgradient: the tangent part of a Euclidean one."""
@@ -133,19 +136,20 @@ def as_problem(problem: Any) -> Problem:
     return Problem(problem.manifold, lambda x: problem.cost(x), lambda x: gradient(x))
 
 
-def require_finite(cost: float, gradient: Vector) -> None:
-    """Raise `ValueError`, with the likely cause, if either has NaN or infinite values."""
+def require_finite(cost: float, gradient: Vector) -> float:
+    """Raise `ValueError` with the likely cause unless both are finite; return ‖gradient‖."""
     if not math.isfinite(cost):
         raise ValueError(
             f"The cost returned {'NaN' if math.isnan(cost) else cost}. Look for NaN or infinite "
             "data, a root or logarithm of a negative number, a cost with no lower bound, or "
             "steps so long that they diverge."
         )
-    if not math.isfinite(norm(flatten(gradient))):
+    if not math.isfinite(size := norm(flatten(gradient))):
         raise ValueError(
             "The subgradient has NaN or infinite entries. autograd's norm, sqrt and arccos give "
             "these at their kinks: use mk.atoms.norm, mk.atoms.l21 or manifold.dist instead."
         )
+    return size
 
 
 def _call_with_parts(function: Callable[..., Any], point: Point) -> Any:

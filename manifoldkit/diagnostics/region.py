@@ -27,7 +27,7 @@ class ConvergenceRegion(Report):
             f"β = {beta:.4g}": "".join("#" if arrived else "." for arrived in row)
             for beta, row in zip(self.beta[::-1], self.converged[::-1])
         }
-        note = f"# converged. From left to right, μ₀ goes from {self.mu0[0]:.2g} to {self.mu0[-1]:.2g}."
+        note = f"# converged. μ₀ runs from {self.mu0[0]:.2g} (left) to {self.mu0[-1]:.2g}."
         return f"{self.converged.sum()} of {self.converged.size} schedules converged", values, note
 
 

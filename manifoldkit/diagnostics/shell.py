@@ -1,5 +1,6 @@
 """The search for the worst points at one distance from a minimizer."""
 
+import itertools
 import math
 
 from ..arrays import Array, Point, flatten, unflatten
@@ -7,7 +8,7 @@ from ..linalg import norm
 from ..manifolds import Sphere
 from ..problem import Problem
 from ..solver import iterate
-from ..steps import RSGM, Geometric, SpaceDilation
+from ..steps import SpaceDilation
 from .quotient import read
 
 
@@ -45,9 +46,9 @@ class Shell(Problem):
         """The quotient and the subgradient just inside the shell, in that direction."""
         for _ in range(5):  # a tangent's length is not quite the distance that it leads to
             quotient, G, distance = self.visit(self._point(direction, self._length))
-            if 0.99 * self.radius < distance <= self.radius:
+            if 0.995 * self.radius < distance <= self.radius:
                 break
-            factor = 0.998 * self.radius / max(distance, self.radius / 2)
+            factor = 0.999 * self.radius / max(distance, self.radius / 2)
             self._length = min(factor * self._length, 2 * self.radius)
         return (0.0 if math.isnan(quotient) else quotient), G
 
@@ -57,15 +58,15 @@ class Shell(Problem):
             G = 3 * G - 2 * self.visit(self._point(direction, self._length * 2 / 3))[1]
         return quotient, G
 
-    def descend(self, direction: Array, n_steps: int, first: float = 0.5) -> tuple[float, Array]:
-        """A quick, rough minimization: the least quotient found, and its direction."""
-        return self._follow(
-            RSGM(Geometric(first, (1e-3 / first) ** (1 / n_steps))), direction, n_steps
-        )
-
-    def polish(self, direction: Array, n_steps: int) -> tuple[float, Array]:
-        """An accurate minimization, which can tell a small quotient from zero."""
-        return self._follow(SpaceDilation(), direction, n_steps)
+    def descend(self, direction: Array, n_steps: int) -> tuple[float, Array]:
+        """Minimize from `direction`: the least quotient found, and its direction."""
+        best = math.inf, direction
+        for current in itertools.islice(iterate(self, SpaceDilation(0.03), direction), n_steps):
+            if current.cost < best[0]:
+                best = current.cost, current.point
+            if current.change < 1e-10:
+                break
+        return best
 
     def ascend(self, direction: Array, n_steps: int) -> None:
         """Look for long subgradients, by turning toward the last one."""
@@ -74,15 +75,6 @@ class Shell(Problem):
             if not norm(G):
                 return
             direction = G / norm(G)
-
-    def _follow(self, step: RSGM | SpaceDilation, start: Array, n: int) -> tuple[float, Array]:
-        best = math.inf, start
-        for _, current in zip(range(n), iterate(self, step, start)):
-            if current.cost < best[0]:
-                best = current.cost, current.point
-            if current.change < 1e-10:
-                break
-        return best
 
     def _point(self, direction: Array, length: float) -> Point:
         manifold, tangent = self.problem.manifold, self.tangent(direction)

@@ -39,7 +39,7 @@ def survey(
 ) -> Survey:
     """Search the shells at the increasing `radii`, each from the best directions of the last."""
     manifold, count = problem.manifold, math.ceil(6 * effort)
-    n_steps = int(80 + 6 * math.sqrt(manifold.dim))
+    n_steps = int(60 + 2 * math.sqrt(manifold.dim))
     small = min(radii[0], max(1e-3 * radii[0], 1e-5 * manifold.unit(minimizer)))
     nearest, near = (Shell(problem, minimizer, radius, False) for radius in (small / 100, small))
     shells = [Shell(problem, minimizer, radius, True) for radius in radii]
@@ -50,8 +50,8 @@ def survey(
     starts = _weakest_directions(near, 2 * count, rng) + random_directions(count)
     starts += _directions_to(near, visited, count)
     found = sorted((near.descend(start, n_steps) for start in starts), key=lambda pair: pair[0])
-    weakest = near.polish(found[0][1], 4 * n_steps)[1]
-    near.look(nearest.polish(weakest, 4 * n_steps)[1])  # so that neither is searched the better
+    weakest = near.descend(found[0][1], 5 * n_steps)[1]
+    near.look(nearest.descend(weakest, 5 * n_steps)[1])  # so that neither is searched the better
     nearest.look(weakest)
 
     best = [weakest, *(direction for _, direction in found[1 : count // 3])]
@@ -60,7 +60,7 @@ def survey(
             shell.visit(point)
         for direction in best:
             shell.look(direction)
-        found = [shell.descend(direction, n_steps // 2, first=0.1) for direction in best]
+        found = [shell.descend(direction, n_steps) for direction in best]
         found += [shell.descend(direction, n_steps) for direction in random_directions(count // 3)]
         best = [direction for _, direction in sorted(found, key=lambda pair: pair[0])[: len(best)]]
     for shell in (near, *shells):
@@ -77,7 +77,8 @@ def _weakest_directions(shell: Shell, count: int, rng: np.random.Generator) -> l
     size, dim = shell.manifold.shape[0], shell.problem.manifold.dim
     if size > _MAX_MODEL_SIZE:
         return [_random_direction(shell, rng, rank_one=i % 2 == 1) for i in range(count)]
-    V = np.array([_random_direction(shell, rng) for _ in range(20 + max(count // 2, 2) * dim)])
+    n_samples = max(count // 2, 2) * max(dim, min(10 * dim, 500))
+    V = np.array([_random_direction(shell, rng) for _ in range(n_samples)])
     G = np.array([shell.look(v)[1] for v in V])
     mean = G.mean(axis=0)  # the smooth part's gradient: the way against it is weak as well
     spread, basis = eigh(V.T @ V, subset_by_index=(size - dim, size - 1))

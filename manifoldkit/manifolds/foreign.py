@@ -80,7 +80,13 @@ class _Adapter(Manifold):
         return self.inner.embedding(point, self.inner.projection(point, vector))
 
     def retraction(self, point: Point, tangent_vector: Array) -> Point:
-        return self.inner.retraction(point, self.inner.projection(point, tangent_vector))
+        move = self.inner.projection(point, tangent_vector)
+        # On these two, a long step would round onto the boundary or overflow.
+        if isinstance(self.inner, theirs.PoincareBall):
+            move = move / max(self.inner.norm(point, move), 1.0)
+        elif isinstance(self.inner, theirs.Positive):
+            move = np.clip(move, -point * (point > 1e-100), point)
+        return self.inner.retraction(point, move)
 
     def check_point(self, point: Any, name: str = "point") -> Point:
         array = self._check_shape(point, name)

@@ -81,7 +81,7 @@ class MinibatchRSGM:
     """
 
     batch_size: int | None = None
-    schedule: Schedule | Callable[[int], float] = Halving(patience=3)  # noqa: RUF009
+    schedule: Schedule | Callable[[int], float] | None = None
     rng: Seed = None
 
     max_iter = 2000
@@ -89,7 +89,8 @@ class MinibatchRSGM:
     def __post_init__(self) -> None:
         if self.batch_size is not None:
             check_count(self.batch_size, "batch_size")
-        as_schedule(self.schedule)
+        if self.schedule is not None:
+            as_schedule(self.schedule)
 
     def seeded(self, rng: np.random.Generator) -> "MinibatchRSGM":
         return replace(self, rng=np.random.default_rng(rng if self.rng is None else self.rng))
@@ -106,16 +107,20 @@ class MinibatchRSGM:
         self, problem: FiniteSum, current: Iterate[MinibatchState], k: int, /
     ) -> Iterate[MinibatchState]:
         typical, course = current.state
-        length = as_schedule(self.schedule)(k, course)
+        rule = self.schedule or Halving(patience=max(3, 30 // self._n_batches(problem)))
+        length = as_schedule(rule)(k, course)
         point, typical = self._one_pass(problem, current.point, length / typical)
         cost = problem.cost(point)
         state = MinibatchState(typical, course.after(length, cost, typical, 1.0))
         return Iterate(point, cost, length, state, {"step_size": length}, 2, typical == 0)
 
+    def _n_batches(self, problem: FiniteSum) -> int:
+        n = problem.n_samples
+        return math.ceil(n / (self.batch_size or max(32, n // 20)))
+
     def _one_pass(self, problem: FiniteSum, point: Point, mu: float) -> tuple[Point, float]:
         manifold, n = problem.manifold, problem.n_samples
-        count = math.ceil(n / (self.batch_size or max(32, n // 20)))
-        norms = []
+        count, norms = self._n_batches(problem), []
         for rows in np.array_split(np.random.default_rng(self.rng).permutation(n), count):
             G = problem.batch(rows).subgradient(point)
             norms.append(manifold.norm(point, G))

@@ -18,9 +18,10 @@ class Course(NamedTuple):
     Attributes
     ----------
     cost, best_cost
-        The cost now, and the lowest before now.
+        The cost now, and at the last step that made progress: that set a new low, by at least
+        1% of what the slope promised.
     streak
-        n after n new lowest costs in a row; −n after n steps without one.
+        n after n steps of progress in a row; −n after n steps without any.
     slope
         The rate at which the cost falls with μ.
     stride
@@ -45,12 +46,15 @@ class Course(NamedTuple):
     ) -> "Course":
         """The course before the first step."""
         length = first_length(manifold, point)
-        return cls(cost, math.inf, 0, slope, stride, length, manifold.max_step)
+        return cls(cost, cost, 0, slope, stride, length, manifold.max_step)
 
     def after(self, length: float, cost: float, slope: float, stride: float) -> "Course":
         """The course after a step of that length, which led to that cost."""
-        best = min(self.best_cost, self.cost)
-        streak = max(self.streak, 0) + 1 if cost < best else min(self.streak, 0) - 1
+        # A zigzag across a kink can set new lows for ever, each by next to nothing.
+        if cost < self.best_cost - 0.01 * length * self.slope / self.stride:
+            best, streak = cost, max(self.streak, 0) + 1
+        else:
+            best, streak = self.best_cost, min(self.streak, 0) - 1
         return Course(cost, best, streak, slope, stride, length, self.max_length)
 
 
@@ -125,9 +129,9 @@ class Polyak(Schedule):
 
 @dataclass(frozen=True)
 class Halving(Schedule):
-    """Halve the step's length after `patience` steps without a new lowest cost.
+    """Halve the step's length after `patience` steps without progress.
 
-    After as many new lows in a row it doubles, so the first length hardly matters.
+    After as many steps of progress in a row it doubles, so the first length hardly matters.
     """
 
     patience: int = 10

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..arrays import Point, Vector, flatten, unflatten
+from ..inputs import check_positive
 from ..linalg import norm
 from ..problem import Problem
 from ..step import Iterate
@@ -37,15 +38,26 @@ class SpaceDilation:
 
     M is a full matrix up to 1,500 unknowns. Beyond, it holds the last 100 contractions at most:
     memory is linear, but a cost that is ill-conditioned in many directions takes long.
+
+    Parameters
+    ----------
+    first_stride
+        By default a good part of the start's size. A short one keeps to the start's own basin.
     """
 
+    first_stride: float | None = None
+
     max_iter = 30_000
+
+    def __post_init__(self) -> None:
+        if self.first_stride is not None:
+            check_positive(self.first_stride, "first_stride")
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[DilationState]:
         manifold = problem.manifold
         cost, g = problem.evaluate(point)
         M = DilationMatrix.identity(flatten(g).size)
-        state = DilationState(g, M, first_length(manifold, point))
+        state = DilationState(g, M, self.first_stride or first_length(manifold, point))
         start = Iterate(point, cost, math.nan, state, finished=manifold.dim == 0)
         # A zero subgradient may as well mark a maximum, such as the origin in phase retrieval.
         return start if manifold.norm(point, g) else self.restart(problem, start)
@@ -74,6 +86,8 @@ class SpaceDilation:
                 break
             d = manifold.projection(x, d)
             h *= 1.0 if strides == 1 else 1.3 if strides <= 8 else 2.0
+        if cost == current.cost and not manifold.norm(x, g_new):  # flat all around: stay
+            return replace(current, change=0.0, n_evals=strides, finished=True)
         # Shrinking after every single stride would stall in high dimensions, where each stride
         # crosses many kinks and the cost still falls.
         if strides == 1 and cost >= current.cost:

@@ -1,0 +1,44 @@
+"""Compressed modes (Ozoliņš, Lai, Caflisch and Osher, 2013): localized low-energy states.
+
+Minimize tr(XᵀHX) + μ‖X‖₁ over orthonormal X, where H = −½ d²/dx² on a ring of length 50.
+"""
+
+import numpy as np
+import scipy.sparse
+from _cli import run
+
+import manifoldkit as mk
+from manifoldkit import plotting
+
+LENGTH = 50
+
+
+def make_problem(n, n_modes=4, weight=0.1):
+    """The problem on a grid of n points."""
+    stencil = scipy.sparse.diags_array(
+        [2.0, -1, -1, -1, -1], offsets=[0, 1, -1, n - 1, 1 - n], shape=(n, n)
+    )
+    H = stencil.tocsr() / (2 * (LENGTH / n) ** 2)
+    return mk.CompositeProblem(
+        mk.Stiefel(n, n_modes),
+        lambda X: np.vdot(X, H @ X),
+        mk.L1(weight),
+        gradient=lambda X: 2 * (H @ X),
+    )
+
+
+def draw(seed, n=256):
+    result = mk.solve(make_problem(n), n_starts=4, rng=seed)  # there are local minima
+    print(result)
+
+    _, (left, right) = plotting.subplots(1, 2)
+    modes = result.point * np.sign(result.point.sum(axis=0))
+    for mode, dashes in zip(modes.T, ["-", "--", "-.", ":"]):
+        left.plot(np.arange(n) * LENGTH / n, mode, dashes, linewidth=2.2)
+    left.set(title=f"{np.mean(modes == 0):.0%} of the entries are exactly zero", xlabel="x")
+    starts = {f"start {i + 1}: cost {run.cost:.5f}": run for i, run in enumerate(result.starts)}
+    plotting.convergence(starts, "residual", ax=right)
+
+
+if __name__ == "__main__":
+    run(draw, __doc__)
