@@ -116,7 +116,7 @@ def _explained(estimate: Estimate, start: Estimate) -> float:
             10 * MATCH * start.data.row_units.max() * start.data.col_units.max() / start.data.unit
         )
     sound = np.abs(estimate.residual[~start.outliers])
-    return math.sqrt(2 * math.log(len(sound) + 1)) * float(np.median(sound)) / 0.6745
+    return max(math.sqrt(2 * math.log(len(sound) + 1)) * float(np.median(sound)) / 0.6745, MATCH)
 
 
 def _try(data: Observations, model: LowRank, k: int, explained: float) -> Trial:

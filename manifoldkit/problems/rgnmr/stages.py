@@ -76,7 +76,7 @@ class Stages:
         for rank in _higher_ranks(problem, result):
             plain = RobustCompletion(entries, rank, n_outliers=0)
             start = plain.initial_point(self.rng)
-            yield self._solve(plain, RGNMR(), start, max_iter=50)
+            yield self._solve(plain, RGNMR(), start, max_iter=30)
             if rank == problem.rank_bound:
                 yield self._solve(problem, SmoothRGNMR(), start, max_iter=60)
 
