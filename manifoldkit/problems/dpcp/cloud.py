@@ -51,6 +51,10 @@ class Cloud:
             moved /= np.where(distances > 0, distances, 1.0)[:, None]
         return Cloud(moved, lengths, self.centre, self.size, self.affine)
 
+    def place_of(self, offset: Array) -> Array:
+        """An offset among `points`, in the samples' own coordinates."""
+        return self.centre + self.size * offset
+
     @cached_property
     def rounding(self) -> float:
         """The error that storing the samples may have left in `points`."""

@@ -28,16 +28,17 @@ def search_any_dimension(cloud: Cloud, stages: Stages, rng: np.random.Generator)
     others = range(width - 1, lowest - 1, -1) if width <= 4 else [width - 1]
     trials: dict[int, Estimate] = {}
     best_evidence, best_rank = -1.0, first
-    for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
-        trials[rank] = search(cloud, rank - cloud.affine, stages, rng)
-        inliers = Z[trials[rank].beliefs.membership > 0.5]
-        if len(inliers) < lowest:
-            continue
-        suggested, gap = _largest_gap(inliers, lowest, share=0.9)
-        if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
-            best_evidence, best_rank = evidence, suggested
-        if stages.interrupted or (gap > _EXACT_GAP and suggested == rank and width > 4):
-            break
+    with stages:
+        for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
+            trials[rank] = search(cloud, rank - cloud.affine, stages, rng)
+            inliers = Z[trials[rank].beliefs.membership > 0.5]
+            if len(inliers) < lowest:
+                continue
+            suggested, gap = _largest_gap(inliers, lowest, share=0.9)
+            if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
+                best_evidence, best_rank = evidence, suggested
+            if stages.interrupted or (gap > _EXACT_GAP and suggested == rank and width > 4):
+                break
     return trials.get(best_rank) or search(cloud, best_rank - cloud.affine, stages, rng)
 
 

@@ -14,7 +14,7 @@ from ..stages import Stages
 from .cloud import Cloud, working_set
 from .dimension import doubt_about_span, require_span, search_any_dimension
 from .fit import SubspaceFit, allowance
-from .search import polish, search, spread_to
+from .search import polish, refit, search
 from .sides import requested_dim
 
 
@@ -88,29 +88,26 @@ def fit_subspace(
     else:
         require_span(cloud, dim)
         estimate = search(cloud, dim, stages, generator)
-    if not complete:
-        frame, offset = spread_to(estimate, cloud.holding(X))
-    else:
+    if complete:
         estimate = polish(estimate, stages)
-        frame, offset = estimate.result.point
-
     result, side, noise = estimate.result, estimate.problem.side, estimate.beliefs.noise
     if result.converged and (doubt := doubt_about_span(estimate)):
         result = replace(result, status=Status.STALLED, message=doubt)
-    offset = cloud.centre + cloud.size * offset
-    distances = side.distances(X, frame, offset if affine else None)
-    relative = threshold is None and not noise.additive
-    if threshold is None:
-        threshold = math.sqrt(noise.cutoff(n)) * (1.0 if relative else cloud.size)
-    inliers = distances <= allowance(X, threshold, relative)
-    per_row, result = labels.per_row, stages.conclude(result, frame)
+
+    relative = not noise.additive
+    own_threshold = math.sqrt(noise.cutoff(n)) * (1.0 if relative else cloud.size)
+    allowed, (frame, offset) = allowance(X, own_threshold, relative), result.point
+    distances = side.distances(X, frame, cloud.place_of(offset))
+    if not complete:
+        frame, offset = refit(estimate, X.compress(distances <= allowed, axis=0))
+        distances = side.distances(X, frame, cloud.place_of(offset))
     return SubspaceFit(
-        offset,
-        per_row(distances),
-        per_row(inliers),
-        threshold,
-        relative,
-        result,
-        stages.results,
-        side,
+        offset=cloud.place_of(offset),
+        distances=labels.per_row(distances),
+        inliers=labels.per_row(distances <= (allowed if threshold is None else threshold)),
+        threshold=own_threshold if threshold is None else threshold,
+        relative=relative and threshold is None,
+        result=stages.conclude(result, frame),
+        stages=stages.results,
+        _side=side,
     )

@@ -13,8 +13,7 @@ from ..stages import Stages
 from .cloud import Cloud
 from .mixture import EM, Beliefs, Mixture
 from .noise import profile
-from .score import first_split
-from .starts import best_guess, sketch
+from .starts import likely_inliers, sketch
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,24 +29,23 @@ class Estimate:
 
 
 def search(cloud: Cloud, dim: int, stages: Stages, rng: np.random.Generator) -> Estimate:
-    """Guess the inliers, refine the guess, and keep it only if it beats having no outliers."""
+    """Guess the inliers and refine the guess, until one beats having no outliers."""
     problem, n = Mixture(cloud, dim), len(cloud.points)
     rank = problem.rank
     Z = sketch(cloud.directions, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), rng)
-    guess = best_guess(Z, rank, stages, rng)
 
     def refine(name: str, inliers: Array) -> Estimate:
         weights = inliers.astype(float)
         return _refine(name, problem, EM(weights), problem.least_squares(weights), stages)
 
-    inliers, contrast = first_split(guess, rank)
-    robust = refine("mixture", inliers)
-    plain = refine("no outliers", np.ones(n))
-    if _outliers_are_real(robust, plain):
-        return robust
-    if n > 50 * rank > 0 and contrast < 3:  # the split may have missed a faint peak of inliers
-        robust = refine("mixture", guess <= np.quantile(guess, 0.08))
-    return robust if _outliers_are_real(robust, plain) else plain
+    plain = None
+    for inliers in likely_inliers(Z, rank, stages, rng):
+        robust = refine("mixture", inliers)
+        plain = plain or refine("no outliers", np.ones(n))
+        if _outliers_are_real(robust, plain):
+            return robust
+    assert plain is not None
+    return plain
 
 
 def polish(estimate: Estimate, stages: Stages) -> Estimate:
@@ -56,16 +54,16 @@ def polish(estimate: Estimate, stages: Stages) -> Estimate:
     return _refine("polish", estimate.problem, step, estimate.result.point, stages)
 
 
-def spread_to(estimate: Estimate, cloud: Cloud) -> Point:
-    """One refit to all the samples of `cloud`, of which the estimate saw only some."""
-    whole, noise = Mixture(cloud, estimate.problem.side.dim), estimate.beliefs.noise
-    start = estimate.result.point
-    shape = profile(cloud, noise.additive)
-    inliers = whole.squares(start) <= noise.cutoff(len(cloud.points)) * shape
-    return whole.least_squares(inliers / shape, near=start[0])
+def refit(estimate: Estimate, inliers: Array) -> Point:
+    """Least squares on all the `inliers`, of which the estimate saw only some."""
+    cloud = estimate.problem.cloud.holding(inliers)
+    weights = np.ones(len(inliers)) / profile(cloud, estimate.beliefs.noise.additive)
+    whole = Mixture(cloud, estimate.problem.side.dim)
+    return whole.least_squares(weights, near=estimate.result.point[0])
 
 
 def _refine(name: str, problem: Mixture, step: EM, start: Point, stages: Stages) -> Estimate:
+    """Run EM as a stage. After Ctrl-C, only evaluate its start."""
     if not stages.interrupted:
         with stages:
             return Estimate(problem, stages.run(name, problem, step, start, tol=0.0, verify=True))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...arrays import Array
-from ..samples import unit_rows
+from ..samples import row_lengths, unit_rows
 from ..stages import Stages
 from .hyperplanes import from_many_hyperplanes
 from .irls import IRLS
@@ -20,18 +20,32 @@ from .score import first_split, score
 from .sides import Side, principal_axes
 
 
-def best_guess(Z: Array, rank: int, stages: Stages, rng: np.random.Generator) -> Array:
-    """Try the guesses in turn, until one is beyond doubt. Ctrl-C gives the best so far."""
+def likely_inliers(
+    Z: Array, rank: int, stages: Stages, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Masks of the rows that may be inliers: the best bet first, and then longer shots."""
     side = Side.smaller(Z.shape[1], rank)
     best = side.distances(Z, side.least_squares(Z))
     if rank in (0, side.width) or len(Z) <= rank + 1 or best.max() < 1e-12 or stages.interrupted:
-        return best
-    with stages:
-        for guess in _guesses(Z, side, stages, rng):
+        yield first_split(best, rank)[0]
+        return
+    conclusive = False
+    with stages:  # Ctrl-C leaves the best so far
+        for guess, conclusive in _guesses(Z, side, stages, rng):
             best = min(best, guess, key=lambda distances: float(score(distances, rank)))
-            if first_split(best, rank)[1] > 100:
+            if conclusive := conclusive or first_split(best, rank)[1] > 100:
                 break
-    return best
+    yield first_split(best, rank)[0]
+    if len(Z) > 50 * rank and not stages.interrupted:  # the split may have missed a faint peak
+        yield best <= np.quantile(best, 0.08)
+    if stages.interrupted:
+        return
+    with stages:
+        if not conclusive:
+            best = from_many_hyperplanes(Z, side, stages, rng)
+        elif rank <= 4 and len(Z) > 1000:  # a broad slab may have ended that search too soon
+            best = from_minimal_samples(Z, side, rng, min_batches=8)[0]
+    yield first_split(best, rank)[0]
 
 
 def sketch(Z: Array, width: int, rng: np.random.Generator) -> Array:
@@ -45,16 +59,15 @@ def sketch(Z: Array, width: int, rng: np.random.Generator) -> Array:
     return unit_rows(Z @ np.linalg.qr(Z.T @ (Z @ space))[0])
 
 
-def _guesses(Z: Array, side: Side, stages: Stages, rng: np.random.Generator) -> Iterator[Array]:
+def _guesses(
+    Z: Array, side: Side, stages: Stages, rng: np.random.Generator
+) -> Iterator[tuple[Array, bool]]:
+    """Each guess, and whether it makes the later ones needless."""
     if side.dim <= 8 or len(Z) <= 2 * side.dim:
-        guess, conclusive = from_minimal_samples(Z, side, rng)
-        yield guess
-        if conclusive:
-            return
-    axes = inlier_scatter(Z)[1]
-    yield Side(side.width, side.dim, True).distances(Z, axes[:, side.dim :])
-    yield _from_dpcp(Z, side, stages)
-    yield from_many_hyperplanes(Z, side, stages, rng)
+        yield from_minimal_samples(Z, side, rng)
+    normals = inlier_scatter(Z)[1][:, side.dim :]
+    yield row_lengths(Z @ normals), False
+    yield _from_dpcp(Z, side, stages), False
 
 
 def _from_dpcp(Z: Array, side: Side, stages: Stages) -> Array:
@@ -63,5 +76,5 @@ def _from_dpcp(Z: Array, side: Side, stages: Stages) -> Array:
     whitening = axes / np.maximum(spreads, 0.3 * np.sqrt(np.mean(spreads**2)))
     problem = DPCP(unit_rows(Z @ whitening), side.codim)
     start = np.eye(side.width)[:, side.dim :]
-    normals = stages.run("DPCP", problem, IRLS(), start, tol=1e-6, max_iter=150).point
+    normals = stages.run("DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
     return problem.side.distances(Z, np.linalg.qr(whitening @ normals)[0])

@@ -40,7 +40,7 @@ class Coordinates:
         directions = Y / lengths[:, None]
         problem = ODL(directions)
         energies, axes = np.linalg.eigh(problem.gram)
-        used = energies > 1e-14 * energies[-1]
+        used = energies > 1e-13 * energies[-1]
         to_features = None
         if whiten or not used.all():
             spreads = np.sqrt(energies[used]) if whiten else 1.0

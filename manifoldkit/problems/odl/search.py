@@ -8,7 +8,7 @@ from pymanopt.manifolds import Oblique
 
 from ...arrays import Array
 from ...problem import Problem
-from ...result import Result
+from ...result import Result, Status
 from ...steps import RSGM, Geometric, SpaceDilation
 from ..stages import Stages
 from .coordinates import Coordinates
@@ -36,14 +36,17 @@ class Search:
         return self.allow_for_noise(B if whitened else result.point)
 
     def warm_start(self, B: Array) -> Array:
+        """A third of the usual samples is enough to get near."""
         few = ODL(self.problem.Y[:: max(self.N // max(round(3.3 * self.D**1.5), 1000), 1)])
         rough = few.in_single_precision()
         return self.stages.run("warm start", rough, CubePower(), B, tol=0.1).point
 
     def orthogonal_attempts(self, B: Array) -> Iterator[Result]:
+        """Checked attempts at exactly sparse codes, from the cheapest to the most thorough."""
         B = self.descend("subgradient", self.rough, B, first=0.025, last=0.004, n_steps=2)
         yield from self.exact_attempts(B, error=0.03, careful=False)
-        B = self.descend("slow subgradient", self.rough, B, 0.2, 1e-3, self.patience)
+        first = min(0.2, self.patience / 500)
+        B = self.descend("slow subgradient", self.rough, B, first, 1e-3, self.patience)
         B = self.descend("fine subgradient", self.rough, B, 1e-3, 1e-5, self.patience // 3)
         for result in self.exact_attempts(B, error=1e-3):
             yield result
@@ -103,16 +106,20 @@ class Search:
         return self.stages.run(name, problem, step, B, max_iter=n_steps).last.point
 
     def fit_zeros(self, B: Array, error: float, careful: bool = True) -> Result:
+        """`error` is about how far each atom may be from its place."""
         step = ZeroFit(self.rough, 3 * error / math.sqrt(self.D), careful)
         return self.stages.run("zero fit", self.problem, step, B, tol=0.0, verify=True)
 
     @property
     def patience(self) -> int:
         """The length of a slow descent. Few samples need it most, and make it cheap."""
-        needed, affordable = 200 * self.D**2 / self.N, 2e10 / (self.N * self.D**2)
-        return int(np.clip(min(needed, affordable), 90, 1000))
+        needed = 24 * (10 * self.D**1.5 / self.N) ** 2
+        if self.stages.results["warm start"].status is Status.MAX_ITER:  # barely sparse codes
+            needed = max(needed, 120)
+        return int(np.clip(min(needed, 2e10 / (self.N * self.D**2)), 24, 1000))
 
     def is_exact(self, result: Result) -> bool:
+        """Whether a stage ended at a stationary point with exactly sparse codes."""
         return result.converged and self.has_exact_zeros(result.point)
 
     def has_exact_zeros(self, B: Array, within: float = ZERO) -> bool:
@@ -123,8 +130,9 @@ class Search:
 
 
 def _width_of_small_codes(codes: Array) -> float:
-    sizes = np.abs(codes)
-    return max(2.5 * float(np.quantile(sizes, 0.3)), 10 * ZERO * sizes.mean())
+    """About 1.4 standard deviations of the noise, if the smallest third of the codes is noise."""
+    sizes = np.abs(codes.ravel()[:: codes.size // 50_000 + 1])
+    return max(2.5 * float(np.quantile(sizes, 0.3)), 10 * ZERO * np.abs(codes).mean())
 
 
 class UnconstrainedAtoms(Problem):
