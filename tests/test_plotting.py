@@ -54,8 +54,15 @@ def test_convergence_draws_the_error_and_the_bound(run):
     ax = plotting.subplots()[1]
     assert plotting.convergence(run, bound=lambda k: 0.95**k, ax=ax) is ax
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), run.history["error"])
-    np.testing.assert_allclose(ax.lines[1].get_ydata(), 0.95 ** np.arange(run.n_iter + 1))
+    np.testing.assert_allclose(ax.lines[-1].get_ydata(), 0.95 ** np.arange(run.n_iter + 1))
     assert ax.get_yscale() == "log"
+
+
+def test_a_hopping_run_is_drawn_under_its_upper_edge(run):
+    hopping = replace(run, history=mk.History(cost=np.tile([3.0, 1.0], 200)))
+    raw, edge = plotting.convergence(hopping, "cost").lines
+    np.testing.assert_array_equal(raw.get_ydata(), hopping.history["cost"])
+    np.testing.assert_array_equal(edge.get_ydata(), 3.0)
 
 
 def test_a_steep_bound_does_not_flatten_the_run(run):
@@ -71,8 +78,9 @@ def test_negative_costs_stay_visible(run):
 def test_series_differ_in_colour_and_dashes_across_calls(run):
     ax = plotting.convergence({"a": run, "b": run})
     plotting.convergence(run, label="c", bound=lambda k: 1.0, ax=ax)
-    assert len({line.get_color() for line in ax.lines}) == 4
-    assert len({line.get_linestyle() for line in ax.lines}) == 4
+    lines = ax.get_legend_handles_labels()[0]
+    assert len({line.get_color() for line in lines}) == 4
+    assert len({line.get_linestyle() for line in lines}) == 4
 
 
 @pytest.mark.parametrize("name", [r"$\nonsense{$", "_hidden", "from $5 to $6"])

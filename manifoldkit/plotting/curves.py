@@ -11,7 +11,9 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
+from numpy.lib.stride_tricks import sliding_window_view
 
+from ..arrays import Array
 from ..result import Result
 from .style import MARKERS, axes, cell_edges, colorbar, finish, literal, next_line
 
@@ -27,6 +29,8 @@ def convergence(
     ax: Axes | None = None,
 ) -> Axes:
     """Plot a column of the history against the iteration, on a log scale unless it is negative.
+
+    A long run that hops up and down would be a solid band. It is drawn pale, under its upper edge.
 
     Parameters
     ----------
@@ -58,14 +62,19 @@ def convergence(
     ax, values = axes(ax), np.concatenate(curves)
     for name, curve in zip(named, curves):
         label, marker = None if name is None else literal(name), "o" if len(curve) < 25 else ""
-        ax.plot(curve, label=label, marker=marker, markersize=5, **next_line(ax))
+        style = next_line(ax)
+        if _hops(curve):
+            ax.plot(curve, color=style["color"], linewidth=0.6, alpha=0.25)
+            curve = _upper_edge(curve)
+        ax.plot(curve, label=label, marker=marker, markersize=5, **style)
     if np.any(values > 0) and not np.any(values < 0):
         ax.set_yscale("log")
     if bound is not None:
         promised = np.array([bound(k) for k in range(max(map(len, curves)))], dtype=float)
-        # A bound that falls on to 1e-300 would flatten the runs beside it.
-        promised[promised < 1e-3 * values[values > 0].min(initial=1.0)] = np.nan
-        ax.plot(promised, color="black", linestyle=":", linewidth=2.2, label="bound")
+        # A bound that falls on to 1e-300 would flatten the runs, so its tail sets no limits.
+        in_view = np.maximum(promised, 1e-3 * values[values > 0].min(initial=1.0))
+        (line,) = ax.plot(in_view, color="black", linestyle=":", linewidth=2.2, label="bound")
+        line.set_ydata(promised)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     return finish(ax, "iteration", key or "cost − lowest cost")
 
@@ -133,6 +142,17 @@ def phase_diagram(
     across.mark(ax.xaxis, ax.set_xscale)
     up.mark(ax.yaxis, ax.set_yscale)
     return finish(ax, x, y, grid=False)
+
+
+def _hops(curve: Array) -> bool:
+    return bool(np.sum((curve[1:-1] > curve[:-2]) & (curve[1:-1] > curve[2:])) > 30)
+
+
+def _upper_edge(curve: Array) -> Array:
+    """The largest of each value and the next few, which is the value itself where they fall."""
+    width = max(len(curve) // 100, 6)
+    padded = np.r_[curve, curve[-width:-1]]
+    return np.fmax.reduce(sliding_window_view(padded, width), axis=1)
 
 
 class _Setting:

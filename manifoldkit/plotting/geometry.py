@@ -65,8 +65,9 @@ def quotient_map(
     image = view.paint(ax, lambda x: rrc_quotient(problem, x, minimizer), cmap="RdBu")
     values = image.get_array()
     image.set_norm(TwoSlopeNorm(0.0, -(abs(values).max() or 1.0), abs(values).max() or 1.0))
-    if values.min() < 0 < values.max():
-        ax.contour(view.x, view.y, values, levels=[0], colors="black", linewidths=1.2)
+    zero = -1e-9 * abs(values).max()  # rounding errors get no contour
+    if values.min() < zero < values.max():
+        ax.contour(view.x, view.y, values, [zero], colors="black", linestyles="-", linewidths=1.2)
     colorbar(ax, image, "RRC quotient")
     return view.finish(ax, points)
 

@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..arrays import Array
 
@@ -19,7 +20,7 @@ FONT_SIZE = 13
 def subplots(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Any, Any]:
     """`plt.subplots`, with room for large type on every panel."""
     options.setdefault("figsize", (5.4 * columns + 0.8, 4.4 * rows))
-    options.setdefault("layout", "constrained")
+    options.setdefault("layout", ConstrainedLayoutEngine(wspace=0.05))
     figure, panels = plt.subplots(rows, columns, **options)
     for panel in figure.axes:  # for those who draw on the panels themselves
         panel.tick_params(labelsize=FONT_SIZE - 2)
