@@ -1,0 +1,76 @@
+"""The notebooks match their sources, and the students' folder works by itself."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+COURSE = Path(__file__).parents[1] / "tutorials"
+LESSONS = sorted(COURSE.glob("[0-9][0-9]_*.py"))
+
+
+@pytest.fixture(scope="module")
+def build():
+
+    return SimpleNamespace(**runpy.run_path(str(COURSE / "build.py")))
+
+
+def execute(path, monkeypatch):
+    """The outputs of each code cell, from a real kernel."""
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    notebook = nbformat.read(path, 4)
+    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": path.parent}}).execute()
+    return [(cell.source, cell.outputs) for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def printed(cells, stream="stdout"):
+    return "".join(out.text for _, outputs in cells for out in outputs if out.get("name") == stream)
+
+
+def test_notebooks_are_in_step(build):
+    files = build.generated()
+    assert len(files) == 2 * len(LESSONS) >= 16
+    assert {*COURSE.glob("*.ipynb"), *COURSE.glob("student/*.ipynb")} == set(files)
+    stale = [path.name for path, text in files.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run `python tutorials/build.py`."
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_student_copy_has_no_solutions(build, lesson):
+    text = "\n".join(cell.source for cell in nbformat.reads(build.notebook(lesson, True), 4).cells)
+    source = lesson.read_text(encoding="utf-8")
+    solutions = re.findall(r"# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION", source, re.S)
+    assert text.count("raise NotImplementedError") == len(solutions) >= 3
+    assert not any(solution in text for solution in solutions)
+    assert "**Answer.**" not in text
+    assert "**You will learn**" in text
+
+
+@pytest.mark.parametrize(
+    "code", ["def f():\n    # BEGIN SOLUTION\n    return 1", "# BEGIN SOLUTION\n1\n# END SOLUTION"]
+)
+def test_a_badly_marked_solution_is_refused(build, code):
+    with pytest.raises(ValueError, match="between the lines"):
+        build.without_solutions(code)
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_untouched_student_copy_runs_through(lesson, tmp_path, monkeypatch):
+    handout = shutil.copytree(COURSE / "student", tmp_path / "handout")
+    cells = execute(handout / f"{lesson.stem}.ipynb", monkeypatch)
+    numbers = re.findall(r"### Exercise (\S+)", lesson.read_text(encoding="utf-8"))
+    assert f"Still open: {', '.join(numbers)}." in printed(cells)
+    assert "Warning" not in printed(cells, "stderr")
+    for source, outputs in cells:
+        kinds = {kind for output in outputs for kind in output.get("data", ())}
+        assert "image/png" in kinds or not ("plt.show()" in source or "explore(" in source)
+        assert ("application/vnd.jupyter.widget-view+json" in kinds) == ("explore(" in source)
+
+
+def test_instructor_notebook_runs_in_place(monkeypatch):
+    assert "✓ Exercise 1.1" in printed(execute(LESSONS[0].with_suffix(".ipynb"), monkeypatch))
