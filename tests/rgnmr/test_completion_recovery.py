@@ -141,6 +141,8 @@ def test_new_rows(noise):
     completed = fit.complete_rows(X[400:])
     assert np.linalg.norm(completed - truth[400:]) < (1e-8 + noise) * np.linalg.norm(truth[400:])
     np.testing.assert_allclose(fit.complete_rows(X[[450]]), completed[[50]], atol=1e-12)
+    larger = fit.complete_rows(1000 * X[400:]) / 1000
+    assert np.linalg.norm(larger - truth[400:]) < (1e-8 + 2 * noise) * np.linalg.norm(truth[400:])
 
 
 def test_new_rows_with_too_few_entries():

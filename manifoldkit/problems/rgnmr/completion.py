@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Parts, Seed
 from ...inputs import Entries, Labels, check_positive
+from ...limits import require_memory
 from ...result import Result, _depth_of_caller
 from .blocks import Block, split
 from .fit import CompletionFit, UndeterminedWarning
@@ -138,6 +139,7 @@ def _assemble(X: Any, entries: Entries, rank_bound: int | None, solved: Solved) 
     """Put the blocks back in their places, with NaN for what they do not determine."""
     estimates = [estimate_in(result) for _, result in solved]
     width = max(estimate.model.rank for estimate in estimates)
+    require_memory(16 * width * sum(entries.shape), f"Factors of rank {width} for {entries.shape}")
     factors = [np.full((size, width), np.nan) for size in entries.shape]
     owners = [np.full(size, -1) for size in entries.shape]
     unchecked = [np.zeros(size, bool) for size in entries.shape]

@@ -17,6 +17,7 @@ class Support(NamedTuple):
     cols: Array
     outliers: Array  # one flag an entry
     n_unresolved: int  # lines with entries enough, but no agreement among them
+    n_noisy: int  # lines that an exact fit only comes close to
     unchecked: list[Array]  # rows and columns with no entry to spare, where outliers cannot show
 
 
@@ -25,14 +26,16 @@ def find_support(estimate: Estimate, rank: int) -> Support:
     pattern, model = estimate.data.pattern, estimate.model
     outliers, unresolved = estimate.outliers, [np.zeros(side.size, bool) for side in pattern.sides]
     if not model.values[0]:  # the zero matrix has no parameters to determine
-        return Support(pattern.rows.counts > 0, pattern.cols.counts > 0, outliers, 0, unresolved)
-    trusted = np.ones(pattern.size, bool)
+        return Support(pattern.rows.counts > 0, pattern.cols.counts > 0, outliers, 0, 0, unresolved)
+    trusted, n_noisy = np.ones(pattern.size, bool), 0
     if estimate.exact:
         outliers = outliers.copy()
         for side, lost in zip(pattern.sides, unresolved):
             # Any r entries of a line can be matched, so r matches out of more prove nothing.
             lost |= (side.counts - side.sum(estimate.outliers) <= rank) & (side.counts > rank)
-            lost &= ~_excuse_noise(estimate, side, lost, outliers)
+            noisy = _excuse_noise(estimate, side, lost, outliers)
+            lost &= ~noisy
+            n_noisy += int(noisy.sum())
         trusted = ~outliers
 
     known = [~lost for lost in unresolved]
@@ -55,7 +58,7 @@ def find_support(estimate: Estimate, rank: int) -> Support:
     if not estimate.exact:
         counts = [side.sum(usable & ~outliers) for side in pattern.sides]
     unchecked = [flags & (count <= rank) for flags, count in zip(known, counts)]
-    return Support(known[0], known[1], outliers, n_unresolved, unchecked)
+    return Support(known[0], known[1], outliers, n_unresolved, n_noisy, unchecked)
 
 
 def spans_the_rank(basis: Array, places: Array, used: Array) -> Array:

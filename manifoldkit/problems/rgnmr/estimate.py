@@ -59,12 +59,17 @@ class Estimate:
     @property
     def scale(self) -> float:
         """The residual at which an entry is half believed."""
-        return MATCH if self.exact else 2 * self.forecast
+        # The more freedom, the less a residual says about its entry, and the more is believed.
+        return MATCH if self.exact else 2 * self.misfit / self._spare
 
     @property
     def forecast(self) -> float:
         """The misfit to expect on new entries, as in generalized cross-validation."""
-        return self.misfit / max(1 - self.freedom, 0.1)
+        return self.misfit / math.sqrt(self._spare)
+
+    @property
+    def _spare(self) -> float:
+        return max(1 - self.freedom, 0.1)
 
     @cached_property
     def deviations(self) -> Array:

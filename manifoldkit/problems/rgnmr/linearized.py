@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
+from ...limits import require_memory
 from .low_rank import LowRank
 from .pattern import Pattern, Side
 from .prior import Prior
@@ -26,6 +27,7 @@ class LineSystems:
 
     def __init__(self, side: Side, weights: Array, basis: Array, ridge: Array) -> None:
         rank = basis.shape[1]
+        require_memory(8 * side.size * rank**2, f"A rank-{rank} fit to {side.size:,} lines")
         i, j = np.triu_indices(rank)
         pair = np.empty((rank, rank), int)
         pair[i, j] = pair[j, i] = np.arange(len(i))
@@ -99,7 +101,8 @@ def solve_linearized(
     pull = long.multiply(target, Q_short)
     if prior:
         pull -= (at.factors[0] - prior.mean) @ precision
-    A, B = eliminate.solve(pull), np.zeros_like(Q_short)
+    A = eliminate.solve(pull)
+    B: Array = np.zeros_like(Q_short)
     gain = _dot(pull, A)
     if short.size > at.rank:  # otherwise nothing is orthogonal to Q_short
         ridge = (short.size / long.size * precision).astype(np.float32)  # only damps B

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...arrays import Array
 from .determinacy import spans_the_rank
-from .estimate import Estimate
+from .estimate import MATCH, Estimate
+from .observations import line_units
 from .pattern import Pattern
 from .prior import Prior
 from .regression import Regressions, in_doubt, trials_needed
@@ -35,7 +36,10 @@ class RowModel:
         with np.errstate(over="ignore"):
             values = (X[rows, cols] / self.units[cols]).clip(-1e100, 1e100)
         side = Pattern(rows, cols, X.shape).rows
-        trials = 4 * trials_needed(rank, len(self.cols))
+        row_units = line_units(side, values)
+        values = (values / side.spread(row_units)).clip(-1e100, 1e100)
+        trials = trials_needed(rank, len(self.cols))
+        trials = 4 * trials if self.scale <= MATCH else min(trials, 100)
         draws = np.random.default_rng(0).random((trials, rank))
         coefficients, determined = np.zeros((len(X), rank)), np.zeros(len(X), bool)
 
@@ -46,7 +50,9 @@ class RowModel:
         believed = np.zeros(len(X))
         for lines, entries, present in side.batches(side.counts > 0, rank):
             batch = regressions(entries, present)
-            coefficients[lines] = batch.reweighted(coefficients[lines], rounds=12, level=0.4)
+            # Slowly at first, so that the prior frees the weak components one after another.
+            annealed = batch.reweighted(coefficients[lines], rounds=10, level=0.3, shrink=0.5)
+            coefficients[lines] = batch.reweighted(annealed, rounds=6, level=0.3)
             believed[lines] = batch.count_believed(coefficients[lines])
             determined[lines] = spans_the_rank(self.basis, cols[entries], present)
         doubted = in_doubt(believed, side.counts, rank)
@@ -55,6 +61,6 @@ class RowModel:
             new = batch.reweighted(batch.best_subset_fit(draws), rounds=6, level=0.2)
             coefficients[lines] = batch.choose(old, new, margin=3.0)
         coefficients = self.prior.mean + coefficients @ self.prior.root.T
-        completed = coefficients @ (self.basis.T * self.units)
+        completed = (coefficients * row_units[:, None]) @ (self.basis.T * self.units)
         completed[~(determined | guess)] = np.nan
         return completed

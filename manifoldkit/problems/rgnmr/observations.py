@@ -30,7 +30,7 @@ class Observations:
         units = {side: np.ones(side.size) for side in pattern.sides}
         short_side_first = pattern.sides[::-1] if pattern.tall else pattern.sides
         for side in short_side_first if balance else ():
-            units[side] = _line_units(side, self.values, side is short_side_first[0])
+            units[side] = line_units(side, self.values, side is short_side_first[0])
             if np.any(units[side] != 1):
                 self.values = (self.values / side.spread(units[side])).clip(-1e100, 1e100)
         self.row_units, self.col_units = (units[s] * np.sqrt(self.unit) for s in pattern.sides)
@@ -59,7 +59,7 @@ class Observations:
         return Parts((U, V))
 
 
-def _line_units(side: Side, values: Array, may_be_mixed: bool) -> Array:
+def line_units(side: Side, values: Array, may_be_mixed: bool = False) -> Array:
     """Units that bring each line's lower quartile down to 3, or its upper quartile up to 1/4.
 
     The far quartile decides, so that outliers cannot pass for a change of units. If the lines are

@@ -56,7 +56,7 @@ class RobustCompletion(Problem):
         self.data = Observations(entries, balance=n_outliers is None)
         self.rank = self.rank_bound or self._highest_useful_rank()
         what = f"Completing a {entries.shape[0]} × {entries.shape[1]} matrix at rank {self.rank}"
-        require_memory(sum(entries.shape) * self.rank * (64 + 6 * self.rank * bool(rank)), what)
+        require_memory(sum(entries.shape) * self.rank * 32, what)
         super().__init__(LowRankFactors(*entries.shape, self.rank))
 
     def cost(self, point: Point) -> float:
@@ -112,6 +112,8 @@ def checked_entries(X: Any) -> Entries:
     entries = X if isinstance(X, Entries) else as_entries(X)
     if not len(entries.values):
         raise ValueError("X has no observed entries: all are NaN, masked or not stored.")
+    (n1, n2), count = entries.shape, len(entries.values)
+    require_memory(120 * count + 64 * (n1 + n2), f"Completing {count:,} entries of {n1} × {n2}")
     return entries
 
 

@@ -74,16 +74,20 @@ class Regressions:
         candidates = self._least_squares(self.Q[place], self.x[place], 1 / self.scale**2)
         return candidates[lines, self.loss(candidates).argmin(axis=1)]
 
-    def reweighted(self, a: Array, rounds: int, level: float) -> Array:
-        """Improve `a` under Cauchy's weights, on a scale no less than a quantile of the misfit."""
+    def reweighted(self, a: Array, rounds: int, level: float, shrink: float = 0.0) -> Array:
+        """Improve `a` under Cauchy's weights.
+
+        A line's scale is the quantile at `level` of its misfit, but no less than `scale`, nor than
+        `shrink` times its last value.
+        """
         counts, rank = self.present.sum(axis=1), self.Q.shape[2]
         position = np.minimum(rank + level * (counts - rank).clip(0), counts - 1)
+        scale = np.zeros(len(a))
         for _ in range(rounds):
             size = np.abs(self.residuals(a[:, None])[:, 0]).clip(0, 1e100)
-            scale = np.maximum(order_statistic(size, self.present, position), self.scale)
-            a = self._least_squares(
-                self.Q, self.x, self.scale**-2 / (1 + (size / scale[:, None]) ** 2)
-            )
+            misfit = order_statistic(size, self.present, position)
+            scale = np.maximum(misfit, shrink * scale).clip(self.scale)
+            a = self._least_squares(self.Q, self.x, 1 / (scale[:, None] ** 2 + size**2))
         return a
 
     def _least_squares(self, Q: Array, x: Array, precisions: Array | float) -> Array:
@@ -122,6 +126,8 @@ def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estim
             best = batch.choose(old, batch.best_subset_fit(draws), 0.0)
             new = batch.choose(old, batch.reweighted(best, rounds=3, level=0), margin)
             changed = np.any(new != old, axis=1)
+            if estimate.exact:  # matching r entries lowers the loss of any line, even a noisy one
+                changed &= batch.count_believed(new) >= side.counts[lines].clip(0, model.rank + 1)
             coefficients[lines[changed]] = prior.mean + new[changed] @ prior.root.T
             improved |= bool(changed.any())
         if improved:

@@ -29,6 +29,7 @@ class Search:
     scale: float  # τ
     max_rank: int
     lower: Estimate | None = None  # the estimate before the last rise of the rank
+    hurdle: float = math.inf  # the forecast that this rise must get below
     age: int = 0  # iterations since the rank was last examined
     repairs: tuple[float, ...] = ()  # the misfit at each repair so far
     done: bool = False
@@ -65,16 +66,15 @@ class SmoothRGNMR:
         model = problem.data.to_model(point)
         estimate = Estimate(problem.data, model.above(1e-14 * model.values[0]))
         done = not model.values[0] and estimate.exact
-        return _iterate(
-            problem, Search(estimate, estimate.scale, problem.rank, done=done), math.inf
-        )
+        search = Search(estimate, estimate.scale, problem.rank, done=done)
+        return _iterate(problem, search, math.inf)
 
     def update(
         self, problem: "RobustCompletion", current: Iterate[Search], k: int, /
     ) -> Iterate[Search]:
         search, before = current.state, current.state.estimate
         estimate, gain, change = gauss_newton(before, search.scale)
-        scale = max(2 * estimate.forecast, 0.03 * search.scale, EXACT)
+        scale = max(EXACT if estimate.exact else estimate.scale, 0.03 * search.scale)
         progress = 1 - estimate.misfit / max(before.misfit, EXACT)
         settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * search.scale
         search = replace(search, estimate=estimate, scale=scale, age=search.age + 1)
@@ -116,7 +116,7 @@ def _with_better_rank(search: Search, settled: bool, rng: np.random.Generator) -
     """Raise the rank if the residual calls for it; take the last rise back if it did not pay."""
     estimate, lower, data = search.estimate, search.lower, search.estimate.data
     rank = estimate.model.rank
-    if lower and estimate.forecast >= (0.7 if rank <= lower.model.rank else 1) * lower.forecast:
+    if lower and estimate.forecast >= search.hurdle * (0.7 if rank <= lower.model.rank else 1):
         if not settled and search.age < 10:
             return search
         return Search(lower, lower.scale, max_rank=lower.model.rank, repairs=search.repairs)
@@ -126,10 +126,12 @@ def _with_better_rank(search: Search, settled: bool, rng: np.random.Generator) -
     if not room or (not settled and search.age < 2):
         return search
     U, V, strengths = leading_components(data, estimate.residual, room, rng, passes=6)
-    if strengths[0] < SIGNIFICANT and not (settled and data.pattern.size < SMALL):
-        return replace(search, age=-2)
+    on_trial = strengths[0] < SIGNIFICANT
+    if on_trial and not (settled and data.pattern.size < SMALL):
+        return replace(search, age=-2)  # wait longer before looking again
+    hurdle = (0.88 if on_trial else 1) * estimate.forecast
     higher = Estimate(data, estimate.model.plus(U, V))
-    return replace(search, estimate=higher, lower=estimate, age=0)
+    return replace(search, estimate=higher, lower=estimate, hurdle=hurdle, age=0)
 
 
 def _repaired(search: Search, rng: np.random.Generator) -> Search:

@@ -65,7 +65,8 @@ class Stages:
         if result.status in (*CUT_SHORT, Status.MAX_ITER):
             return
         estimate, nonzero = estimate_in(result), np.count_nonzero(entries.values)
-        structureless = nonzero <= problem.rank or estimate.relative_misfit > 0.8
+        few = 3 * estimate.model.rank if estimate.exact else problem.rank
+        structureless = nonzero <= few or estimate.relative_misfit > 0.8
         sparse = 0 < nonzero < 0.2 * len(entries.values)
         if sparse and structureless and problem.rank_bound != min(entries.shape):
             # Spikes on a matrix of zeros: the fits above take their scale from the spikes.
@@ -130,7 +131,9 @@ def _higher_ranks(problem: RobustCompletion, result: Result) -> list[int]:
     if pattern.density == 1 and bound == min(pattern.shape):  # the matrix itself has this rank
         return [] if result.converged and estimate.relative_misfit < 0.1 else [bound]
     crowded = pattern.degrees_of_freedom(found + 1) > 0.25 * pattern.size
-    if result.converged and not (small and crowded):
+    tiny = pattern.size < SMALL / 5
+    if result.converged and not (tiny and crowded):
         return []
-    ranks = sorted({bound or 0, *range(min(problem.rank, 8) + 1 if small else 0)})
+    highest = min(problem.rank, 8 if tiny else found + 2) if small else 0
+    ranks = sorted({bound or 0, *range(highest + 1)})
     return [r for r in ranks if r >= found and pattern.degrees_of_freedom(r) < pattern.size]

@@ -42,7 +42,8 @@ def judge_estimate(estimate: Estimate, rank_bound: int | None) -> Verdict:
         )
     else:
         rejected = f"but {support.outliers.sum()} " if support.outliers.any() else ""
-        reason = f"{fit} matches all {rejected}entries exactly."
+        reason = f"{fit} matches all {rejected}entries exactly"
+        reason += f", apart from noise in {support.n_noisy} lines." if support.n_noisy else "."
     if unchecked := sum(int(flags.sum()) for flags in support.unchecked):
         reason += f" In {unchecked} rows or columns no entry is to spare, so an outlier can hide."
     return Verdict(True, reason)
