@@ -10,6 +10,7 @@ import pymanopt
 import scipy.sparse
 import smopt
 from pymanopt.optimizers import ConjugateGradient
+from pymanopt.optimizers.line_search import AdaptiveLineSearcher
 from scipy.stats import gmean
 
 import manifoldkit as mk
@@ -23,11 +24,13 @@ SEEDS = range(1000, 1020)
 PEER_SEEDS = SEEDS[:10]
 
 
-def conjugate_gradient(case, cost, start):
-    """pymanopt's CG with no early stop on the gradient, on our manifold, whose retraction is faster."""
+def conjugate_gradient(case, cost, start, line_search=None):
+    """pymanopt's CG, on our manifold for its faster retraction, with no stop on the gradient."""
     manifold = case.manifold
     unpacked = pymanopt.function.autograd(manifold)(lambda *x: cost(x if len(x) > 1 else x[0]))
-    optimizer = ConjugateGradient(verbosity=0, min_gradient_norm=0, min_step_size=1e-13)
+    optimizer = ConjugateGradient(
+        verbosity=0, min_gradient_norm=0, min_step_size=1e-13, line_searcher=line_search
+    )
     with warnings.catch_warnings(action="ignore"):
         return optimizer.run(pymanopt.Problem(manifold, unpacked), initial_point=start).point
 
@@ -39,9 +42,10 @@ def plain(case):
 def smoothed(case):
     point = case.start
     for epsilon in 10.0 ** -np.arange(1, 12):
-        yield (
-            point := conjugate_gradient(case, partial(case.smoothed_cost, epsilon=epsilon), point)
-        )
+        # Each stage starts about 10ε from its minimizer, so its first trial step is that long.
+        search = AdaptiveLineSearcher(initial_step_size=10 * epsilon)
+        cost = partial(case.smoothed_cost, epsilon=epsilon)
+        yield (point := conjugate_gradient(case, cost, point, search))
 
 
 def ours(case):

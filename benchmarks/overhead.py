@@ -36,7 +36,8 @@ def loop():
     for name, step in [
         ("RSGM(Geometric)", mk.RSGM(mk.Geometric(0.1, 0.9))),
         ("RSGM()", mk.RSGM()),
-        ("SpaceDilation()", None),
+        ("SpaceDilation()", mk.SpaceDilation()),
+        ("default", None),
     ]:
         seconds, result = timed(
             lambda s=step: mk.solve(ours, s, start, max_iter=200, verify=False), 9
@@ -54,7 +55,7 @@ def loop():
 
 
 def import_time():
-    code = "import time, pymanopt, autograd; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
+    code = "import pymanopt, autograd, timeit; print(timeit.timeit('import {}', number=1))"
 
     def seconds(module):
         command = [sys.executable, "-c", code.format(module)]
@@ -105,7 +106,7 @@ def more_features(n):
     A = np.random.default_rng(7).standard_normal((20, n))
     A[:, :30] += 3 * A[:, -3:].repeat(10, axis=1)
     problem = mk.CompositeProblem(mk.Stiefel(n, 3), lambda X: -((A @ X) ** 2).sum(), mk.L1(100))
-    return lambda: mk.solve(problem, x0=np.eye(n)[:, [0, 10, 20]])
+    return lambda: mk.solve(problem, x0=np.eye(n, 21)[:, ::10])
 
 
 def growth():

@@ -1,4 +1,4 @@
-"""How well the RRC constants are estimated, and whether schedules built on them keep their bound."""
+"""How well the RRC constants are estimated, and whether their schedules keep the bound."""
 
 import numpy as np
 

@@ -23,6 +23,7 @@ from .solver import iterate, solve
 from .step import Iterate, Step, Verdict
 from .steps import (
     RSGM,
+    Auto,
     CompositeProblem,
     Constant,
     Diminishing,
@@ -42,6 +43,7 @@ __all__ = [
     "L1",
     "L21",
     "RSGM",
+    "Auto",
     "CompositeProblem",
     "Constant",
     "ConvergenceWarning",

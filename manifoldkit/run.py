@@ -12,7 +12,7 @@ from .arrays import Point
 from .monitor import Monitor
 from .problem import Problem
 from .result import Result, Status
-from .stationarity import check_stationarity
+from .stationarity import RADIUS, check_stationarity
 from .step import Iterate, Step, Verdict
 
 catches_interrupts = ContextVar("catches_interrupts", default=True)
@@ -76,15 +76,19 @@ class Run:
             if not self.verify or status not in (Status.UNCHECKED, Status.MAX_ITER):
                 return status, Verdict(False, "")
             answer = self._answer(monitor)
-            verdict = self._judge(answer)
+            improved = answer.cost < stalled_at - 1e-13 * abs(answer.cost)
+            can_restart = improved and status is Status.UNCHECKED and hasattr(self.step, "restart")
+            # While restarts still help, a stricter check makes them win the last digits.
+            verdict = self._judge(answer, max(1e-10 if can_restart else RADIUS, 10 * self.tol))
             monitor.n_evals += verdict.n_evals
             if verdict.converged:
                 return Status.CONVERGED, verdict
             if status is Status.MAX_ITER:
                 return status, verdict
-            if not (hasattr(self.step, "restart") and answer.cost < stalled_at):
+            if not can_restart:
                 return Status.STALLED, verdict
             current, stalled_at = self.step.restart(self.problem, answer), answer.cost
+            monitor.n_evals += current.n_evals
 
     def _descend(self, monitor: Monitor, current: Iterate[Any]) -> Status:
         """Step until something ends the run. UNCHECKED means that it ended by itself."""
@@ -110,10 +114,10 @@ class Run:
     def _answer(self, monitor: Monitor) -> Iterate[Any]:
         return monitor.last if hasattr(self.step, "judge") else monitor.best()
 
-    def _judge(self, answer: Iterate[Any]) -> Verdict:
+    def _judge(self, answer: Iterate[Any], radius: float) -> Verdict:
         if hasattr(self.step, "judge"):
             return self.step.judge(self.problem, answer)
-        check = check_stationarity(self.problem, answer.point)
+        check = check_stationarity(self.problem, answer.point, radius=radius)
         return Verdict(check.stationary, check.evidence, check.n_evals)
 
     def _message(self, status: Status, verdict: Verdict) -> str:

@@ -16,7 +16,7 @@ from .problem import Problem, as_problem
 from .result import Result, Status
 from .run import Run, iterates
 from .step import Iterate, Step
-from .steps import SpaceDilation
+from .steps import Auto
 
 _MAX_ITER = 10_000
 _ENDS_ALL_STARTS = (Status.STOPPED, Status.INTERRUPTED, Status.MAX_TIME)
@@ -47,7 +47,7 @@ def solve(
     callback: Callable[[Iterate[Any]], Any] | None = None,
     progress: bool | None = None,
     rng: Seed = None,
-    n_starts: int = 1,
+    n_starts: int | None = None,
     verify: bool = True,
     warn: bool = True,
 ) -> Result:
@@ -58,14 +58,15 @@ def solve(
     problem
         A `Problem`, or a `pymanopt.Problem`.
     step
-        How to move. By default the problem's own step, or else `SpaceDilation`.
+        How to move. By default the problem's own step, or else `Auto`.
     x0
         The start. By default the problem's own, or else a random point; on O(n), one in each of
         its two components.
     max_iter
         The most steps from each start. By default 10,000, unless the step has its own budget.
     tol
-        The run ends when a step moves less than `tol * manifold.unit(point)`.
+        The run ends when a step moves less than `tol * manifold.unit(point)`. Above 1e-8, it
+        also widens the stationarity check to ten times that.
     max_time
         The most seconds for all starts together.
     record
@@ -78,7 +79,8 @@ def solve(
     rng
         A seed or a `Generator`, for random starts and steps.
     n_starts
-        The number of starts; all but the first are random. The lowest cost wins.
+        The number of starts; all but the first are random. The lowest cost wins. By default
+        one; but four on O(n) up to n = 8, where sign flips make local minima and starts are cheap.
     verify
         False skips the checks at the start and at the end, and the warning. Such a run is never
         called converged.
@@ -109,7 +111,7 @@ def solve(
         progress=progress if progress is None else bool(progress),
         verify=verify,
     )
-    starts = _starts(problem, x0, check_count(n_starts, "n_starts"), generator)
+    starts = _starts(problem, x0, n_starts, generator)
     first = next(starts)
     n_evals = catch_mistakes(problem, first) if verify and not problem.trusted else 0
     results: list[Result] = []
@@ -130,7 +132,7 @@ def solve(
 
 def _choose_step(problem: Problem, step: Any, rng: np.random.Generator) -> Step[Any, Any]:
     if step is None:
-        step = problem.default_step() or SpaceDilation()
+        step = problem.default_step() or Auto()
     if isinstance(step, type) or not (hasattr(step, "init") and hasattr(step, "update")):
         raise TypeError(
             f"step must be an object with init and update, such as mk.RSGM() or "
@@ -151,13 +153,23 @@ def _first_start(problem: Problem, x0: Point, rng: np.random.Generator) -> Point
     return problem.initial_point(rng) if x0 is None else problem.manifold.check_point(x0, "x0")
 
 
-def _starts(problem: Problem, x0: Point, count: int, rng: np.random.Generator) -> Iterator[Point]:
+def _starts(
+    problem: Problem, x0: Point, count: int | None, rng: np.random.Generator
+) -> Iterator[Point]:
     manifold = problem.manifold
-    for index in range(count):
-        start = manifold.random_point(rng) if index else _first_start(problem, x0, rng)
-        yield start
-        if problem.search_components and (index or x0 is None):
-            yield from manifold.other_components(start)
+
+    def elsewhere(start: Point) -> list[Point]:
+        return manifold.other_components(start) if problem.search_components else []
+
+    first = _first_start(problem, x0, rng)
+    others = elsewhere(first) if x0 is None else []
+    if count is None:
+        count = 4 if others and manifold.dim <= 28 else 1
+    count = check_count(count, "n_starts")
+    yield from [first, *others]
+    for _ in range(count - 1):
+        start = manifold.random_point(rng)
+        yield from [start, *elsewhere(start)]
 
 
 def _winner(results: list[Result]) -> Result:

@@ -19,6 +19,7 @@ from .manifolds import Manifold
 from .problem import as_problem
 from .report import Report
 
+RADIUS = 1e-7
 _SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
 _MAX_PROBES = 5000
 
@@ -62,7 +63,7 @@ class Stationarity(Report):
 
 
 def check_stationarity(
-    problem: Any, point: Point, *, radius: float = 1e-7, tol: float = 1e-6
+    problem: Any, point: Point, *, radius: float = RADIUS, tol: float = 1e-6
 ) -> Stationarity:
     """Test whether the subgradients near `point` cancel. This is not global optimality.
 
@@ -101,7 +102,7 @@ def search_hull(
     # At a smooth minimum all these gradients vanish, so take a scale from further out.
     try:
         with np.errstate(all="ignore"):
-            scale = norm(probe(aside, 1e-3 * manifold.unit(point)))
+            scale = norm(probe(aside, min(1e4 * radius, 0.1 * manifold.unit(point))))
     except ValueError:  # the cost is not defined that far away
         scale = 0.0
 

@@ -20,7 +20,7 @@ def make_instance(seed):
 
 
 def make_problem(X):
-    """The sum of the distances from the line. Use `@`, `mk.atoms` and `autograd.numpy` in a cost."""
+    """The sum of the distances from the line. Costs use `@`, `mk.atoms` and `autograd.numpy`."""
     return mk.Problem(
         mk.Sphere(3),
         lambda u: mk.atoms.l21(X - (X @ u)[:, None] * u),

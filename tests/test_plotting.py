@@ -156,6 +156,11 @@ def test_video_shows_the_difference_but_not_rounding():
     assert foreground.mask[0, 0]
 
 
+def test_a_wild_background_does_not_darken_the_frame():
+    panels = plotting.video(np.eye(3), np.diag([1, 1, 1e6]))
+    assert [panel.images[0].get_clim() for panel in panels] == [(0, 1)] * 3
+
+
 def test_alpha_profile_and_schedule_plane():
     profile = diagnostics.rrc_profile(PROBLEM, POLE, [0.1, 0.5], rng=0, effort=0.5)
     np.testing.assert_array_equal(

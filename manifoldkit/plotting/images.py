@@ -43,10 +43,12 @@ def video(frame: Any, background: Any, *, ax: Any = None) -> Any:
     if np.size(ax) != 3:
         raise ValueError(f"video draws on three axes, got {np.size(ax)}. Use subplots(1, 3).")
     grey = plt.get_cmap("gray").with_extremes(bad=COLORS[5])
-    scale = {"vmin": np.nanmin([frame, background]), "vmax": np.nanmax([frame, background])}
-    foreground = np.abs(frame - background)
+    # The frame sets the scale, so that a few wild pixels in a poor background do not darken all.
+    reference = background if np.isnan(frame).all() else frame
+    scale = {"vmin": np.nanmin(reference), "vmax": np.nanmax(reference)}
+    foreground, span = np.abs(frame - background), scale["vmax"] - scale["vmin"]
     # Rounding errors in an empty scene must not be stretched until they look like objects.
-    brightest = np.fmax.reduce(foreground, axis=None, initial=(scale["vmax"] - scale["vmin"]) / 4)
+    brightest = min(np.fmax.reduce(foreground, axis=None, initial=span / 4), span or np.inf)
     panels = [
         ("frame", frame, scale),
         ("background", background, scale),

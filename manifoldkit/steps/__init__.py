@@ -1,5 +1,7 @@
 """How to move."""
 
+from .auto import Auto
+from .deflected import Deflected
 from .minibatch import FiniteSum, MinibatchRSGM
 from .proximal import CompositeProblem, ProximalGradient
 from .rsgm import RSGM
@@ -8,8 +10,10 @@ from .space_dilation import SpaceDilation
 
 __all__ = [
     "RSGM",
+    "Auto",
     "CompositeProblem",
     "Constant",
+    "Deflected",
     "Diminishing",
     "FiniteSum",
     "Geometric",

@@ -1,4 +1,4 @@
-"""Shor's r-algorithm (Shor and Zhurbenko, 1971) on a manifold: the default step."""
+"""Shor's r-algorithm (Shor and Zhurbenko, 1971) on a manifold."""
 
 import math
 from dataclasses import dataclass, replace
@@ -60,13 +60,15 @@ class SpaceDilation:
         state = DilationState(g, M, self.first_stride or first_length(manifold, point))
         start = Iterate(point, cost, math.nan, state, finished=manifold.dim == 0)
         # A zero subgradient may as well mark a maximum, such as the origin in phase retrieval.
-        return start if manifold.norm(point, g) else self.restart(problem, start)
+        if manifold.norm(point, g) or start.finished:
+            return start
+        return replace(start, state=self.restart(problem, start).state)
 
     def restart(self, problem: Problem, current: Iterate[DilationState]) -> Iterate[DilationState]:
         """Forget M, and look around with a short stride in an arbitrary direction."""
         g = problem.manifold.random_tangent_vector(current.point, rng=0)
         M, h = DilationMatrix.identity(flatten(g).size), 1e-4 * problem.manifold.unit(current.point)
-        return replace(current, state=DilationState(g, M, h), finished=problem.manifold.dim == 0)
+        return Iterate(current.point, current.cost, math.nan, DilationState(g, M, h), n_evals=0)
 
     def update(
         self, problem: Problem, current: Iterate[DilationState], k: int, /
