@@ -31,13 +31,12 @@ def exact_fit(problem: "DPCP", frame: Array, error: float) -> tuple[Array | None
             break
         frame = _refit(side, X.take(near, axis=0), frame)
         distances = side.distances(X, frame)
-        left = distances.take(near)
-        spread = math.sqrt(left @ left / len(left))
+        spread = distances.take(near).sum() / len(near)
         if spread <= 0.01 * _ZERO * problem.mean_length:
             return frame, distances, passes
-        if 2 * spread > slab:
+        if 2.3 * spread > slab:
             break
-        slab = 2 * spread
+        slab = 2.3 * spread
     return None, distances, passes
 
 

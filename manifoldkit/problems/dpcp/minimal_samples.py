@@ -9,9 +9,7 @@ from .sides import Side
 _BATCH, _MAX_BATCHES, _JURY = 128, 32, 600
 
 
-def from_minimal_samples(
-    Z: Array, side: Side, rng: np.random.Generator, min_batches: int = 1
-) -> tuple[Array, bool]:
+def from_minimal_samples(Z: Array, side: Side, rng: np.random.Generator) -> tuple[Array, bool]:
     """The best span of a few random rows, and whether enough spans were tried to be sure.
 
     Unlike DPCP, this is not misled by outliers that cluster or that lie all on one side.
@@ -32,7 +30,7 @@ def from_minimal_samples(
         # A slab that is neither thin nor set apart says nothing about the share of inliers.
         credible = contrast > 3 or best[inliers].mean() < 0.02
         clean_samples = batch * _BATCH * min(inliers.mean(), 0.3) ** rank
-        if contrast > 1e4 or (credible and clean_samples >= 6 and batch >= min_batches):
+        if contrast > 1e4 or (credible and clean_samples >= 6):
             return best, True
         if batch >= 4 and _MAX_BATCHES * _BATCH * 0.5**rank < 100:
             break  # in so many dimensions, other guesses make better use of the time

@@ -36,16 +36,17 @@ def likely_inliers(
             if conclusive := conclusive or first_split(best, rank)[1] > 100:
                 break
     yield first_split(best, rank)[0]
+    if rank <= 4 and len(Z) > 1000 and not stages.interrupted:
+        # A broad slab may have outscored a faint plane beside it, so look among the other rows.
+        others = np.argsort(best)[2 * len(Z) // 5 :]
+        closest = np.argsort(from_minimal_samples(Z[others], side, rng)[0])[: len(Z) // 10]
+        yield np.isin(np.arange(len(Z)), others[closest])
     if len(Z) > 50 * rank and not stages.interrupted:  # the split may have missed a faint peak
         yield best <= np.quantile(best, 0.08)
-    if stages.interrupted:
-        return
-    with stages:
-        if not conclusive:
+    if not (conclusive or stages.interrupted):
+        with stages:
             best = from_many_hyperplanes(Z, side, stages, rng)
-        elif rank <= 4 and len(Z) > 1000:  # a broad slab may have ended that search too soon
-            best = from_minimal_samples(Z, side, rng, min_batches=8)[0]
-    yield first_split(best, rank)[0]
+        yield first_split(best, rank)[0]
 
 
 def sketch(Z: Array, width: int, rng: np.random.Generator) -> Array:
@@ -65,16 +66,19 @@ def _guesses(
     """Each guess, and whether it makes the later ones needless."""
     if side.dim <= 8 or len(Z) <= 2 * side.dim:
         yield from_minimal_samples(Z, side, rng)
+    problem = DPCP(Z, side.codim)
+    normals = stages.run("DPCP", problem, None, problem.initial_point(), max_iter=15).point
+    yield row_lengths(Z @ normals), False
     normals = inlier_scatter(Z)[1][:, side.dim :]
     yield row_lengths(Z @ normals), False
-    yield _from_dpcp(Z, side, stages), False
+    yield _from_whitened_dpcp(Z, side, stages), False
 
 
-def _from_dpcp(Z: Array, side: Side, stages: Stages) -> Array:
+def _from_whitened_dpcp(Z: Array, side: Side, stages: Stages) -> Array:
     """DPCP from the spectral start, on whitened rows: that widens its basin."""
     spreads, axes = principal_axes(Z, 0)
     whitening = axes / np.maximum(spreads, 0.3 * np.sqrt(np.mean(spreads**2)))
     problem = DPCP(unit_rows(Z @ whitening), side.codim)
     start = np.eye(side.width)[:, side.dim :]
-    normals = stages.run("DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
+    normals = stages.run("whitened DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
     return problem.side.distances(Z, np.linalg.qr(whitening @ normals)[0])

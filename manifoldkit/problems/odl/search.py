@@ -96,6 +96,7 @@ class Search:
                 if self.is_exact(result):
                     return result
             problem = SmoothedODL(Y, width)
+        problem = SmoothedODL(Y, width)
         return self.stages.run("smoothed", problem, QuasiNewton(), B, tol=0.0, verify=True)
 
     def descend(
