@@ -1,14 +1,18 @@
 """The notebooks match their sources, and the students' folder works by itself."""
 
+import base64
+import io
 import re
 import runpy
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbformat import v4
 
 COURSE = Path(__file__).parents[1] / "tutorials"
 LESSONS = sorted(COURSE.glob("[0-9][0-9]_*.py"))
@@ -74,3 +78,20 @@ def test_untouched_student_copy_runs_through(lesson, tmp_path, monkeypatch):
 
 def test_instructor_notebook_runs_in_place(monkeypatch):
     assert "✓ Exercise 1.1" in printed(execute(LESSONS[0].with_suffix(".ipynb"), monkeypatch))
+
+
+def test_a_slider_replaces_the_still_figure(tmp_path, monkeypatch):
+    handout = shutil.copytree(COURSE / "student", tmp_path / "handout")
+    sources = [
+        "import ipywidgets, matplotlib.pyplot as plt\n"
+        "from coursekit import Slider, explore\n"
+        "made = []\n"
+        "ipywidgets.Widget.on_widget_constructed(made.append)\n"
+        "explore(lambda w: plt.figure(figsize=(w, 1), dpi=50), w=Slider('w', [1, 3], 1))",
+        "next(w for w in made if isinstance(w, ipywidgets.SelectionSlider)).value = 3",
+    ]
+    path = handout / "slider.ipynb"
+    nbformat.write(v4.new_notebook(cells=list(map(v4.new_code_cell, sources))), path)
+    (_, (_, picture)), (_, later_outputs) = execute(path, monkeypatch)
+    assert plt.imread(io.BytesIO(base64.b64decode(picture.data["image/png"]))).shape[1] == 150
+    assert not later_outputs

@@ -100,6 +100,9 @@ print(f"The error at the end: {errors[-1]:.2f}")
 
 # %% [markdown]
 r"""
+The map is centred on the end of the path. The minimizer is the darkest point, further down the
+valley.
+
 Look at the coordinates $(b_2, b_3)$ just above the valley, and ignore the curvature. The step goes
 along $-(1, 4)$. Until it reaches the valley, $f$ falls at the rate $1 + 16$. Beyond it, $f$ *rises*
 at the rate $16 - 1$. So a step that lowers $f$ can be only about as long as $|b_3|$, which shrinks
@@ -254,14 +257,16 @@ print("\nThe end of the line search:", diagnostics.check_stationarity(problem, s
 # %% [markdown]
 r"""
 In practice you need not choose $\mu_0$ and $\beta$. `mk.RSGM()` halves its step when progress
-stops. With no step given, `mk.solve` uses Shor's space dilation, which learns the direction of the
-valley and stretches its steps along it.
+stops. Shor's space dilation learns the direction of the valley, and stretches its steps along it.
+With no step given, `mk.solve` tries a cheaper method first, and turns to space dilation if that
+stalls.
 """
 
 # %%
 untuned = {
     "RSGM with halving": mk.solve(problem, mk.RSGM(), start, record=record),
-    "space dilation": mk.solve(problem, x0=start, record=record),
+    "space dilation": mk.solve(problem, mk.SpaceDilation(), start, record=record),
+    "the default": mk.solve(problem, x0=start, record=record),
 }
 plotting.convergence(untuned)
 plt.show()

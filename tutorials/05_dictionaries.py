@@ -51,8 +51,8 @@ entry: **the minimizers are the atoms and their negatives.** Squares would tell 
 $\mathbb{E}\,(y^\top b)^2 = \theta$ for every $b$. PCA is blind here.
 
 This is the DPCP cost again. The samples that do not use an atom lie on the hyperplane orthogonal to
-it. They are its inliers, and $\theta$ is the share of outliers. Watch the basins fade as $\theta$
-nears 1.
+it. They are its inliers, and $\theta$ is the share of outliers. Raise $\theta$ toward 1, and watch
+the colour bar: the basins get shallower, until only sampling noise is left.
 """
 
 

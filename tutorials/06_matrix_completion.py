@@ -226,8 +226,7 @@ def draw_churn(ratio):
     left.set(ylim=(1e-14, 3), title=f"k = {ratio:g} k*: {result.status.value}")
     churn = result.history["churn"][1:]
     right.bar_label(right.bar(np.arange(1, len(churn) + 1), churn), fontsize=11)
-    right.margins(y=0.1)
-    right.set(xlabel="iteration", ylabel="churn")
+    right.set(xlabel="iteration", ylabel="churn", ylim=(0, 1.1 * max(100, *churn)))
 
 
 explore(

@@ -41,7 +41,7 @@ def nearest_frame(answer: Any, rng: Generator) -> None:
     )
     hint = (
         "Orthonormal, but not the nearest such matrix. QR and the left singular vectors give "
-        "other bases of the span: you need both U and Vᵀ. NumPy's SVD returns Vᵀ, not V."
+        "other bases of the span: you need both U and Wᵀ. NumPy's SVD returns Wᵀ, not W."
     )
     expect(Q, mk.Stiefel(6, 3).nearest(A), hint)
 
