@@ -48,13 +48,13 @@ def l21(x: Array) -> float:
 @primitive
 def nuclear(x: Array) -> float:
     """The sum of a matrix's singular values."""
-    return np.linalg.norm(x, "nuc")
+    return float(np.linalg.norm(x, "nuc"))
 
 
 @primitive
 def spectral(x: Array) -> float:
     """A matrix's largest singular value."""
-    return np.linalg.norm(x, 2)
+    return float(np.linalg.norm(x, 2))
 
 
 @primitive

@@ -17,6 +17,10 @@ class Hull:
     (1, gᵢ). Their QR factors are updated, so adding a vector costs one pass over the others.
     """
 
+    _Q: Array
+    _R: Array
+    _weights: Array
+
     def __init__(self, first: Array) -> None:
         self.shortest = first
         self._lengths = [norm(first)]

@@ -12,7 +12,7 @@ from .arrays import Point
 from .monitor import Monitor
 from .problem import Problem
 from .result import Result, Status
-from .stationarity import RADIUS, check_stationarity
+from .stationarity import RADIUS, TOLERANCE, check_stationarity
 from .step import Iterate, Step, Verdict
 
 catches_interrupts = ContextVar("catches_interrupts", default=True)
@@ -34,7 +34,7 @@ class Run:
     """The checked arguments of `solve`, ready to be applied to any start."""
 
     problem: Problem
-    step: Step[Any, Any]
+    step: Any  # a Step, perhaps with some of the optional hooks
     max_iter: int
     tol: float
     max_time: float
@@ -78,8 +78,9 @@ class Run:
             answer = self._answer(monitor)
             improved = answer.cost < stalled_at - 1e-13 * abs(answer.cost)
             can_restart = improved and status is Status.UNCHECKED and hasattr(self.step, "restart")
-            # While restarts still help, a stricter check makes them win the last digits.
-            verdict = self._judge(answer, max(1e-10 if can_restart else RADIUS, 10 * self.tol))
+            # While restarts still help, a stricter check makes them win the last digits,
+            # and keeps the floor of a very narrow valley from passing for its end.
+            verdict = self._judge(answer, strict=can_restart)
             monitor.n_evals += verdict.n_evals
             if verdict.converged:
                 return Status.CONVERGED, verdict
@@ -114,10 +115,12 @@ class Run:
     def _answer(self, monitor: Monitor) -> Iterate[Any]:
         return monitor.last if hasattr(self.step, "judge") else monitor.best()
 
-    def _judge(self, answer: Iterate[Any], radius: float) -> Verdict:
+    def _judge(self, answer: Iterate[Any], strict: bool) -> Verdict:
         if hasattr(self.step, "judge"):
             return self.step.judge(self.problem, answer)
-        check = check_stationarity(self.problem, answer.point, radius=radius)
+        radius, tol = (RADIUS / 1000, TOLERANCE / 1000) if strict else (RADIUS, TOLERANCE)
+        radius = max(radius, 10 * self.tol)
+        check = check_stationarity(self.problem, answer.point, radius=radius, tol=tol)
         return Verdict(check.stationary, check.evidence, check.n_evals)
 
     def _message(self, status: Status, verdict: Verdict) -> str:

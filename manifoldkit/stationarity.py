@@ -19,7 +19,7 @@ from .manifolds import Manifold
 from .problem import as_problem
 from .report import Report
 
-RADIUS = 1e-7
+RADIUS, TOLERANCE = 1e-7, 1e-6
 _SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
 _MAX_PROBES = 5000
 
@@ -63,7 +63,7 @@ class Stationarity(Report):
 
 
 def check_stationarity(
-    problem: Any, point: Point, *, radius: float = RADIUS, tol: float = 1e-6
+    problem: Any, point: Point, *, radius: float = RADIUS, tol: float = TOLERANCE
 ) -> Stationarity:
     """Test whether the subgradients near `point` cancel. This is not global optimality.
 

@@ -2,14 +2,17 @@
 
 import itertools
 import math
+from typing import Any
 
 from ..arrays import Array, Point, flatten, unflatten
 from ..linalg import norm
 from ..manifolds import Sphere
 from ..problem import Problem
 from ..solver import iterate
-from ..steps import SpaceDilation
+from ..steps import RSGM, Geometric, SpaceDilation
 from .quotient import read
+
+_LOCAL = SpaceDilation(first_stride=0.03)
 
 
 class Shell(Problem):
@@ -58,15 +61,29 @@ class Shell(Problem):
             G = 3 * G - 2 * self.visit(self._point(direction, self._length * 2 / 3))[1]
         return quotient, G
 
-    def descend(self, direction: Array, n_steps: int) -> tuple[float, Array]:
+    def drift(self, direction: Array, n_steps: int) -> Array:
+        """Plain subgradient steps. Unlike dilation, they are drawn to the widest valley."""
+        step = RSGM(Geometric(0.5, 0.01 ** (1 / n_steps)))
+        return self.descend(direction, n_steps, step)[1]
+
+    def descend(self, direction: Array, n_steps: int, step: Any = _LOCAL) -> tuple[float, Array]:
         """Minimize from `direction`: the least quotient found, and its direction."""
         best = math.inf, direction
-        for current in itertools.islice(iterate(self, SpaceDilation(0.03), direction), n_steps):
+        for current in itertools.islice(iterate(self, step, direction), n_steps):
             if current.cost < best[0]:
                 best = current.cost, current.point
             if current.change < 1e-10:
                 break
         return best
+
+    def polish(self, direction: Array, n_steps: int) -> Array:
+        """Descend afresh with long strides while that helps: narrow valleys stall one descent."""
+        least = self.look(direction)[0]
+        for _ in range(6):
+            before, (least, direction) = least, self.descend(direction, n_steps, SpaceDilation())
+            if not 0 < least < 0.98 * before:
+                break
+        return direction
 
     def ascend(self, direction: Array, n_steps: int) -> None:
         """Look for long subgradients, by turning toward the last one."""

@@ -47,11 +47,12 @@ def survey(
     def random_directions(n: int) -> list[Array]:
         return [_random_direction(near, rng, rank_one=i % 2 == 1) for i in range(n)]
 
-    starts = _weakest_directions(near, 2 * count, rng) + random_directions(count)
+    starts = _weakest_directions(near, 2 * count, rng)
+    starts += [near.drift(direction, 2 * n_steps) for direction in random_directions(count)]
     starts += _directions_to(near, visited, count)
     found = sorted((near.descend(start, n_steps) for start in starts), key=lambda pair: pair[0])
-    weakest = near.descend(found[0][1], 5 * n_steps)[1]
-    near.look(nearest.descend(weakest, 5 * n_steps)[1])  # so that neither is searched the better
+    weakest = near.polish(found[0][1], 5 * n_steps)
+    near.look(nearest.polish(weakest, 5 * n_steps))  # so that neither is searched the better
     nearest.look(weakest)
 
     best = [weakest, *(direction for _, direction in found[1 : count // 3])]

@@ -61,7 +61,7 @@ class _Adapter(Manifold):
         shape = np.shape(self.embed(self.sample))
         super().__init__(str(manifold), int(manifold.dim), shape, manifold.point_layout)
         sizes = [norm(self.embed(self.random_point(seed))) for seed in (1, 2)]
-        if np.isclose(*sizes):  # all points have one norm, so the manifold is bounded
+        if np.isclose(sizes[0], sizes[1]):  # all points have one norm, so the manifold is bounded
             self.max_step = 0.5
 
     def random_point(self, rng: Seed = None) -> Point:

@@ -62,7 +62,7 @@ class LowRankFactors(Product):
 def _matrix_distance(U: Array, V: Array, U2: Array, V2: Array) -> float:
     left = np.linalg.qr(np.hstack([U, np.negative(U2)]), mode="r")
     right = np.linalg.qr(np.hstack([V, V2]), mode="r")
-    return norm(left @ right.T)
+    return norm(np.inner(left, right))
 
 
 def _distance_pullback(index: int, length: float, factors: Any, _: Any) -> Any:

@@ -58,7 +58,7 @@ class Rotations(Frames):
 def _skew_log(rotation: Array) -> Array:
     """In its real Schur basis a rotation is a list of plane rotations and of signs."""
     blocks, basis = schur(rotation)
-    planes = np.flatnonzero(np.diag(blocks, -1))
+    planes = np.flatnonzero(np.diag(blocks, -1)).tolist()
     angles = np.zeros_like(blocks)
     for i in planes:
         angles[i + 1, i] = math.atan2((blocks[i + 1, i] - blocks[i, i + 1]) / 2, blocks[i, i])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import nnls
+from scipy.optimize import linprog
 
 import manifoldkit as mk
 from benchmarks.suite import KINDS, make_case
@@ -19,8 +19,9 @@ def test_hull_finds_the_shortest_vector(seed, n):
         gaps = (vectors - hull.shortest) @ hull.shortest
         if gaps.min() > -1e-14 or not hull.add(vectors[gaps.argmin()]):
             break
-    weights = nnls(np.vstack([vectors.T, np.ones(12)]), np.eye(n + 1)[-1])[0]
-    assert hull.shortest == pytest.approx(weights @ vectors / weights.sum(), abs=1e-7)
+    v = hull.shortest  # nothing in the hull is shorter, and it is a convex combination
+    assert (vectors @ v).min() >= v @ v - 1e-9
+    assert linprog(np.zeros(12), A_eq=np.vstack([vectors.T, np.ones(12)]), b_eq=[*v, 1]).success
 
 
 @pytest.mark.parametrize("kind", KINDS)
