@@ -27,10 +27,12 @@ def speed(baselines, cases=None) -> None:
     }
     rows = []
     for name, (settings, rank) in cases.items():
-        trials = [
-            _race(baselines, baselines.completion_instance(seed=seed, **settings), rank)
-            for seed in SEEDS
-        ]
+        trials = []
+        for seed in SEEDS:
+            instance = baselines.completion_instance(seed=seed, **settings)
+            trials.append(_race(baselines, instance, rank))
+            if trials[-1]["literal"][0] > 10:
+                break
         literal, literal_error = np.median([trial.pop("literal") for trial in trials], axis=0)
         row = {"case": name, "literal s": literal, "its error": literal_error}
         for method in trials[0]:
@@ -38,7 +40,7 @@ def speed(baselines, cases=None) -> None:
             row[method] = f"{seconds:.3f} s, {literal / seconds:.0f}×"
         worst = max(error for trial in trials for _, error in trial.values())
         rows.append(row | {"our worst error": worst})
-    table("Time to an exact fit, median of three seeds", rows)
+    table("Time to an exact fit, median of three seeds (one, if literal takes over 10 s)", rows)
 
 
 def _race(baselines, instance, rank: int) -> dict[str, tuple[float, float]]:

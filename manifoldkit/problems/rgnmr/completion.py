@@ -46,7 +46,7 @@ def complete(
         A matrix or data frame with NaN for the missing entries, a masked array, or a sparse
         matrix that stores the observed ones (a stored zero is an observation).
     rank
-        An upper bound on the rank of L. By default there is none.
+        An upper bound on the rank of L. By default what the entries can determine, up to 100.
     n_outliers
         If given, the answer is that of the poster's iteration, `RGNMR`, which rejects this many
         entries. It starts from the fit that `SmoothRGNMR` finds without the number.
