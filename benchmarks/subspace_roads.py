@@ -44,7 +44,7 @@ METHODS = {"fit_subspace": ours, **OPEN3D, "pyransac3d, 1,000 iterations": by_py
 
 
 def measure(method: Callable[..., Plane], points, is_road, n_seeds: int) -> dict[str, float]:
-    runs = [timed(lambda s=s: method(points, 1000 + s), repeats=1) for s in range(n_seeds)]
+    runs = [timed(lambda s=s: method(points, 5000 + s), repeats=1) for s in range(n_seeds)]
     areas = [roc_auc_score(is_road, -distances) for _, (distances, _) in runs]
     return {
         "lowest AUC": min(areas),
@@ -70,7 +70,7 @@ def whole_scans(shared: Path, n_seeds: int = 20) -> None:
 
 
 def altered_scans(shared: Path, n_seeds: int = 5) -> None:
-    rows, rng = [], np.random.default_rng(1000)
+    rows, rng = [], np.random.default_rng(5000)
     for scan, (points, is_road) in scans(shared).items():
         (x, y, _), order = points.T, rng.permutation(len(points))
         moved = points @ mk.Rotations(3).random_point(rng) + 5e6
