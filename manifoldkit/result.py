@@ -101,7 +101,7 @@ class Result(Report):
     def warn(self) -> None:
         """Issue a `ConvergenceWarning`, unless the run converged or its caller ended it."""
         if self.status not in (Status.CONVERGED, Status.STOPPED, Status.UNCHECKED):
-            warnings.warn(self.message, ConvergenceWarning, stacklevel=_depth_of_caller())
+            warnings.warn(self.message, ConvergenceWarning, stacklevel=depth_of_caller())
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {
@@ -115,7 +115,7 @@ class Result(Report):
         return f"Result: {self.status.value}", values, self.message
 
 
-def _depth_of_caller() -> int:
+def depth_of_caller() -> int:
     """The stack level of the user's line, which is where a warning should point."""
     frame, depth = sys._getframe(1), 1
     while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):

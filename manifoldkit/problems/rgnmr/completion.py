@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Parts, Seed
 from ...inputs import Entries, Labels, check_positive
 from ...limits import require_memory
-from ...result import Result, _depth_of_caller
+from ...result import Result, depth_of_caller
 from .blocks import Block, split
 from .fit import CompletionFit, UndeterminedWarning
 from .new_rows import RowModel
@@ -102,7 +102,7 @@ def complete(
         time=perf_counter() - stages.began,
     )
     if warn and gaps and result.converged:
-        warnings.warn(gaps, UndeterminedWarning, stacklevel=_depth_of_caller())
+        warnings.warn(gaps, UndeterminedWarning, stacklevel=depth_of_caller())
     elif warn:
         result.warn()
     return replace(fit, result=result)

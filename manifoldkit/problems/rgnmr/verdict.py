@@ -69,6 +69,8 @@ def _doubt(estimate: Estimate, rank_bound: int | None) -> str:
         return too_corrupt
     if estimate.misfit > 8 * lower and estimate.outliers.mean() > 0.35:
         return too_corrupt
+    if share > 0.03 and estimate.outliers.mean() > 0.25:  # weak components can pass for noise
+        return too_corrupt
     for side in pattern.sides:
         rejected = side.sum(estimate.outliers)
         unproven = (rejected > 0) & (side.counts - rejected <= rank)
