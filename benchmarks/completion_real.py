@@ -30,7 +30,7 @@ def fully_observed() -> None:
     rows = []
     for shape in (3200, 400), (200, 100), (40, 30):
         rank = 5 if min(shape) >= 100 else 2
-        instance = rgnmr.make_instance(shape, rank, oversampling=1e9, rng=101)
+        instance = rgnmr.random_instance(shape, rank, oversampling=1e9, rng=101)
         X, truth = instance.to_dense(), instance.U @ instance.V.T
         row = {"shape": "{} × {}".format(*shape)}
         for name, method in ("complete", _ours), ("pyrpca", _pyrpca):

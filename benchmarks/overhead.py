@@ -72,7 +72,7 @@ def estimator_layers():
     for factor in (1, 20):
         X = dpcp.random_instance(30, 5, n_inliers=500 * factor, rng=7).X
         Y = odl.random_instance(20, 1000 * factor, rng=7).Y
-        M = rgnmr.make_instance((300 * factor, 100), 3, rng=7).to_dense()
+        M = rgnmr.random_instance((300 * factor, 100), 3, rng=7).to_dense()
         for data, function, estimator in [
             (X, lambda X: dpcp.fit_subspace(X, 5, rng=0), estimators.RobustSubspace(codim=5)),
             (

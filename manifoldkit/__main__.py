@@ -25,7 +25,7 @@ def demos(seed: int) -> Iterator[tuple[str, str, Problem, Any, Callable[[Any], f
     problem = odl.ODL(signals.Y)
     yield "ODL", "D = 70, 5,857 samples, all atoms", problem, problem.default_step(), signals.error
 
-    matrix = rgnmr.make_instance((3200, 400), rank=5, rng=seed)
+    matrix = rgnmr.random_instance((3200, 400), rank=5, rng=seed)
     problem = rgnmr.RobustCompletion(matrix.observed, rank=5)
     size = "3200 x 400, rank 5, 5% outliers"
     yield "RGNMR", size, problem, problem.default_step(), lambda point: matrix.error(*point)

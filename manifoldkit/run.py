@@ -120,8 +120,7 @@ class Run:
             return self.step.judge(self.problem, answer)
         radius, tol = (RADIUS / 1000, TOLERANCE / 1000) if strict else (RADIUS, TOLERANCE)
         radius = max(radius, 10 * self.tol)
-        check = check_stationarity(self.problem, answer.point, radius=radius, tol=tol)
-        return Verdict(check.stationary, check.evidence, check.n_evals)
+        return check_stationarity(self.problem, answer.point, radius=radius, tol=tol).verdict
 
     def _message(self, status: Status, verdict: Verdict) -> str:
         carry_on = "or carry on with x0=result.point."

@@ -18,6 +18,7 @@ from .linalg import norm
 from .manifolds import Manifold
 from .problem import as_problem
 from .report import Report
+from .step import Verdict
 
 RADIUS, TOLERANCE = 1e-7, 1e-6
 _SEED = 0x5EED  # fixed, so that the same point always gets the same verdict
@@ -56,6 +57,11 @@ class Stationarity(Report):
         """The finding, in a sentence."""
         verb = "cancel to" if self.stationary else "leave"
         return f"Subgradients within {self.radius:.1g} {verb} {self.measure:.1g} of their size."
+
+    @property
+    def verdict(self) -> Verdict:
+        """The same as a step's `judge` returns it."""
+        return Verdict(self.stationary, self.evidence, self.n_evals)
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {"measure": self.measure, "radius": self.radius, "evaluations": self.n_evals}

@@ -29,7 +29,7 @@ def convergence(shape: tuple[int, int], seed: int) -> None:
     for ax, knows_k in zip(panels, (True, False)):
         results = {}
         for condition, rank in (2, 5), (2, 8), (1000, 5):
-            instance = rgnmr.make_instance(shape, 5, condition=condition, rng=seed)
+            instance = rgnmr.random_instance(shape, 5, condition=condition, rng=seed)
             k = instance.n_outliers if knows_k else None
             problem = rgnmr.RobustCompletion(instance.observed, rank, n_outliers=k)
             step = rgnmr.RGNMR() if knows_k else rgnmr.SmoothRGNMR()
@@ -45,7 +45,7 @@ def bisection(shape: tuple[int, int], seed: int) -> None:
     """Above k*, the suspects keep changing. Noise blurs that sign, but not the margin."""
     _, (left, right) = plotting.subplots(1, 2)
     for noise, marker in (0, "o"), (1e-4, "s"), (1e-2, "^"):
-        instance = rgnmr.make_instance(shape, noise=noise, rng=seed)
+        instance = rgnmr.random_instance(shape, noise=noise, rng=seed)
         search = rgnmr.bisect_n_outliers(instance.observed, 5, rng=seed)
         print(f"noise {noise}: k* = {instance.n_outliers}, found {search.n_outliers}")
         k, churn, margin, _ = np.array(sorted(search.trace)).T

@@ -25,7 +25,7 @@ EXPERIMENTS = {
 
 def trial(method: str, seed: int, shape: tuple[int, int], input_rank=None, **settings) -> dict:
     """The rel-RMSE of one method. All but `complete` are told something about the truth."""
-    instance = rgnmr.make_instance(shape, rng=seed, **settings)
+    instance = rgnmr.random_instance(shape, rng=seed, **settings)
     X, rank = instance.observed, input_rank or instance.U.shape[1]
     if method == "complete":
         fit = rgnmr.complete(X, rank, rng=seed)

@@ -96,7 +96,7 @@ least norm. The start is the SVD of the data, with zeros for the missing and the
 """
 
 # %%
-small = rgnmr.make_instance((40, 30), rank=2, oversampling=6, outliers=0.05, rng=0)
+small = rgnmr.random_instance((40, 30), rank=2, oversampling=6, outliers=0.05, rng=0)
 X, truth, k = small.to_dense(), small.U @ small.V.T, small.n_outliers
 rows, cols = np.nonzero(~np.isnan(X))
 
@@ -177,7 +177,7 @@ def draw_races(races):
 
 
 def make(**settings):
-    return rgnmr.make_instance((200, 100), rank=3, oversampling=8, rng=0, **settings)
+    return rgnmr.random_instance((200, 100), rank=3, oversampling=8, rng=0, **settings)
 
 
 by_condition = {f"κ = {kappa}": race(make(condition=kappa), rank=3) for kappa in (2, 10, 100)}

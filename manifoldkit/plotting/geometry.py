@@ -79,7 +79,7 @@ def plane(points: Any, fit: Any, *, ax: Any = None) -> Any:
     if basis.shape != (3, 2) or points.shape != (len(fit.inliers), 3):
         raise ValueError("plane needs the fit of a plane in R³, and the points that it was fit to.")
     ax, inliers = axes(ax, projection="3d"), np.asarray(fit.inliers, dtype=bool)
-    shown = np.random.default_rng(0).permutation(len(points)) < _MAX_POINTS
+    shown = np.random.default_rng(0).random(len(points)) * len(points) < _MAX_POINTS
     size = 14 if len(points) < 1500 else 3
     if ax.name != "3d":
         raise ValueError('plane needs 3-D axes: subplots(subplot_kw={"projection": "3d"}).')

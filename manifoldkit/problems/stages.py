@@ -7,6 +7,7 @@ from typing import Any
 from ..arrays import Point
 from ..problem import Problem
 from ..result import Result, Status
+from ..run import catches_interrupts
 from ..solver import solve
 
 
@@ -26,8 +27,9 @@ class Stages:
         return self
 
     def __exit__(self, kind: Any, *_: Any) -> bool:
-        self.interrupted |= kind is KeyboardInterrupt
-        return kind is KeyboardInterrupt
+        caught = kind is KeyboardInterrupt and catches_interrupts.get()
+        self.interrupted |= caught
+        return caught
 
     def run(self, name: str, problem: Problem, step: Any, start: Point, **options: Any) -> Result:
         """Solve without a warning, and by default without a verdict."""

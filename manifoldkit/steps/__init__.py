@@ -4,6 +4,7 @@ from .auto import Auto
 from .deflected import Deflected
 from .minibatch import FiniteSum, MinibatchRSGM
 from .proximal import CompositeProblem, ProximalGradient
+from .relay import Relay
 from .rsgm import RSGM
 from .schedules import Constant, Diminishing, Geometric, Halving, Polyak, Schedule
 from .space_dilation import SpaceDilation
@@ -21,6 +22,7 @@ __all__ = [
     "MinibatchRSGM",
     "Polyak",
     "ProximalGradient",
+    "Relay",
     "Schedule",
     "SpaceDilation",
 ]

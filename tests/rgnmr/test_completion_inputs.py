@@ -97,7 +97,7 @@ def test_rank_equal_to_the_smaller_side(shape, k):
 
 
 def test_a_huge_matrix_stays_sparse():
-    instance = rgnmr.make_instance((100, 80), 2, rng=0)
+    instance = rgnmr.random_instance((100, 80), 2, rng=0)
     rows, cols = instance.observed.coords
     X = sparse.coo_array((instance.observed.data, (9000 * rows, 7000 * cols)), (10**6, 10**6))
     with pytest.warns(rgnmr.UndeterminedWarning):
@@ -109,7 +109,7 @@ def test_a_huge_matrix_stays_sparse():
 
 
 def test_seeds_and_side_effects():
-    X = rgnmr.make_instance((100, 60), 3, noise=0.05, rng=0).to_dense()
+    X = rgnmr.random_instance((100, 60), 3, noise=0.05, rng=0).to_dense()
     copy, state = X.copy(), np.random.get_state()[1].copy()  # noqa: NPY002
     first, second = (rgnmr.complete(X, rng=5).to_dense() for _ in range(2))
     np.testing.assert_array_equal(first, second)
@@ -150,7 +150,7 @@ def test_bad_use_of_a_fit_or_a_step():
 @given(seeds, st.integers(-150, 150), st.booleans(), st.sampled_from([0, 0.01]))
 def test_follows_permutation_transposition_and_scale(seed, exponent, transpose, noise):
     rng, factor = np.random.default_rng(seed), -(10.0**exponent)
-    X = rgnmr.make_instance((70, 50), 2, noise=noise, rng=rng).to_dense()
+    X = rgnmr.random_instance((70, 50), 2, noise=noise, rng=rng).to_dense()
     rows, cols = rng.permutation(70), rng.permutation(50)
 
     def changed(matrix):

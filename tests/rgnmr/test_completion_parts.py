@@ -51,7 +51,7 @@ def test_inner_solve_is_weighted_least_squares(shape):
 
 
 def test_a_step_is_the_posters_minimum_norm_solution():
-    instance = rgnmr.make_instance((40, 25), 2, oversampling=6, rng=0)
+    instance = rgnmr.random_instance((40, 25), 2, oversampling=6, rng=0)
     problem = rgnmr.RobustCompletion(instance.observed, 2, instance.n_outliers)
     stream = mk.iterate(problem, rgnmr.RGNMR(), rng=0)
     before, after = next(stream).state, next(stream).state
@@ -77,7 +77,7 @@ def test_trimming_leaves_every_line_its_rank():
 @pytest.mark.parametrize("n_outliers", [None, 9])
 def test_cost_and_subgradient(n_outliers):
     rng = np.random.default_rng(2)
-    X = rgnmr.make_instance((30, 20), 2, oversampling=4, rng=rng).to_dense()
+    X = rgnmr.random_instance((30, 20), 2, oversampling=4, rng=rng).to_dense()
     X *= np.geomspace(1, 1e4, 20)
     problem = rgnmr.RobustCompletion(X, 2, n_outliers)
     point, direction = (problem.manifold.random_point(rng) for _ in range(2))
@@ -91,7 +91,7 @@ def test_cost_and_subgradient(n_outliers):
 
 @pytest.mark.parametrize("settings", [{}, {"oversampling": 1.5}, {"power_law": 0.8}])
 def test_generator_follows_the_model(settings):
-    instance = rgnmr.make_instance((150, 60), 3, condition=8, outliers=0.2, rng=0, **settings)
+    instance = rgnmr.random_instance((150, 60), 3, condition=8, outliers=0.2, rng=0, **settings)
     truth, (rows, cols) = instance.U @ instance.V.T, instance.observed.coords
     np.testing.assert_allclose(np.linalg.svd(truth)[1][:4], [1, 0.5625, 0.125, 0], atol=1e-12)
     wrong = np.abs(instance.observed.data - truth[rows, cols]) > 1e-14

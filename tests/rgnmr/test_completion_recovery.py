@@ -8,7 +8,7 @@ from manifoldkit.problems import rgnmr
 
 
 def planted(seed=0, shape=(500, 160), rank=4, **settings):
-    return rgnmr.make_instance(shape, rank, rng=seed, **settings)
+    return rgnmr.random_instance(shape, rank, rng=seed, **settings)
 
 
 HARD = {

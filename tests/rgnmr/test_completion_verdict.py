@@ -16,7 +16,7 @@ def complete_with_one_warning(X, *arguments, category=mk.ConvergenceWarning, **o
 
 
 def planted(**settings):
-    instance = rgnmr.make_instance((200, 100), 3, rng=0, **settings)
+    instance = rgnmr.random_instance((200, 100), 3, rng=0, **settings)
     return instance.to_dense(), instance.U @ instance.V.T
 
 
@@ -106,7 +106,7 @@ def test_noise_alone_gives_a_finite_answer_and_no_claim():
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("factor", [0.8, 1, 2])
 def test_the_posters_step_converges_only_where_it_recovers(seed, factor):
-    instance = rgnmr.make_instance((200, 100), 3, oversampling=4 + seed, rng=seed)
+    instance = rgnmr.random_instance((200, 100), 3, oversampling=4 + seed, rng=seed)
     problem = rgnmr.RobustCompletion(instance.observed, 3, int(factor * instance.n_outliers))
     result = mk.solve(problem, rng=0, max_iter=30, warn=False)
     assert not result.converged or instance.error(*result.point) < 1e-6

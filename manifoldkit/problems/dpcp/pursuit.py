@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from ...stationarity import check_stationarity
 from ...step import Iterate, Verdict
 from ...steps import RSGM, Geometric, SpaceDilation
-from ..relay import Leg, Relay
+from ...steps.relay import Leg, Relay
 from .exact_fit import exact_fit, is_stationary
 from .irls import IRLS
 
@@ -28,7 +29,7 @@ class Pursuit(Relay):
             return cls((quick, SpaceDilation()), turns=(20,))
         return cls((quick, IRLS(), SpaceDilation()), turns=(20, 100))
 
-    def update(self, problem: Any, current: Iterate[Leg], k: int, /) -> Iterate[Leg]:
+    def update(self, problem: Any, current: Iterate[Leg], k: int, /) -> Iterate[Any]:
         after = super().update(problem, current, k)
         if after.finished or not (k in (5, 9, 14, 19) or k % 40 == 39):
             return after
@@ -37,5 +38,7 @@ class Pursuit(Relay):
         if point is None or cost > after.cost or not is_stationary(problem, point, distances):
             return replace(after, n_evals=n_evals)
         change = float(problem.manifold.chordal_distance(point, current.point))
-        leg = after.state._replace(verdict=_PROVED)
-        return Iterate(point, cost, change, leg, {}, n_evals + 1, finished=True)
+        return Iterate(point, cost, change, _PROVED, {}, n_evals + 1, finished=True)
+
+    def judge(self, problem: Any, last: Iterate[Any], /) -> Verdict:
+        return _PROVED if last.state is _PROVED else check_stationarity(problem, last.point).verdict

@@ -10,9 +10,8 @@ from ...arrays import Array
 from ...inputs import as_matrix, check_count
 from ...manifolds import Sphere, Stiefel
 from ...problem import Problem
-from ...steps import RSGM, Halving, SpaceDilation
+from ...steps import RSGM, Halving, Relay, SpaceDilation
 from ...symmetries import sign, signed_permutation
-from ..relay import Relay
 from ..samples import sum_over_blocks
 
 

@@ -12,7 +12,7 @@ from .completion import complete
 from .fit import CompletionFit, UndeterminedWarning
 from .problem import RobustCompletion
 from .reweighting import SmoothRGNMR
-from .synthetic import Instance, make_instance
+from .synthetic import Instance, random_instance
 from .theory import TheoremQuantities, theorem_quantities
 from .trimming import RGNMR
 
@@ -28,6 +28,6 @@ __all__ = [
     "bisect_n_outliers",
     "complete",
     "estimate_n_outliers",
-    "make_instance",
+    "random_instance",
     "theorem_quantities",
 ]

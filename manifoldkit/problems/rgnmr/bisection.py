@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Seed
 from ...report import Report
 from ...result import Result
+from ...run import catches_interrupts
 from .blocks import split
 from .estimate import MATCH, Estimate
 from .low_rank import LowRank
@@ -67,7 +68,7 @@ def estimate_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> in
     Examples
     --------
     >>> from manifoldkit.problems import rgnmr
-    >>> instance = rgnmr.make_instance((200, 100), rank=3, rng=0)
+    >>> instance = rgnmr.random_instance((200, 100), rank=3, rng=0)
     >>> instance.n_outliers, rgnmr.estimate_n_outliers(instance.observed, 3)
     (534, 534)
     """
@@ -102,6 +103,8 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
                 k = trace[-1].k
                 low, high = (low, k - 1) if trace[-1].too_many else (k, high)
         except KeyboardInterrupt:
+            if not catches_interrupts.get():
+                raise
             return OutlierSearch(total + high, tuple(trace), results[0])
         total += high
     result = min(results, key=lambda result: result.converged)

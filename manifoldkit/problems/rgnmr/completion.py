@@ -12,6 +12,7 @@ from ...arrays import Parts, Seed
 from ...inputs import Entries, Labels, check_positive
 from ...limits import require_memory
 from ...result import Result, depth_of_caller
+from ...run import catches_interrupts
 from .blocks import Block, split
 from .fit import CompletionFit, UndeterminedWarning
 from .new_rows import RowModel
@@ -85,7 +86,7 @@ def complete(
         if n_outliers is not None:
             _trim_blocks(stages, n_outliers, solved)
     except KeyboardInterrupt:
-        if not solved:
+        if not (solved and catches_interrupts.get()):
             raise
         solved[-1] = solved[-1][0], interrupted(solved[-1][1])
 

@@ -40,7 +40,7 @@ class RobustCompletion(Problem):
     --------
     >>> import manifoldkit as mk
     >>> from manifoldkit.problems import rgnmr
-    >>> instance = rgnmr.make_instance((200, 100), rank=3, rng=0)
+    >>> instance = rgnmr.random_instance((200, 100), rank=3, rng=0)
     >>> problem = rgnmr.RobustCompletion(instance.observed, 3, instance.n_outliers)
     >>> result = mk.solve(problem, problem.default_step(), problem.initial_point(0))
     >>> result.converged, instance.error(*result.point) < 1e-9

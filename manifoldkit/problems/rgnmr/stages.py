@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Point
 from ...inputs import Entries
 from ...result import Result, Status
+from ...run import catches_interrupts
 from ...solver import solve
 from .estimate import Estimate
 from .joining import join
@@ -50,6 +51,8 @@ class Stages:
             while (joined := self._join_pieces(problem, result)) is not None:
                 result = joined
         except KeyboardInterrupt:
+            if not catches_interrupts.get():
+                raise
             return interrupted(result)
         return result
 

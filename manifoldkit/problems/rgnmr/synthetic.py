@@ -52,7 +52,7 @@ class Instance:
         return X
 
 
-def make_instance(
+def random_instance(
     shape: tuple[int, int] = (3200, 400),
     rank: int = 5,
     *,
@@ -87,7 +87,7 @@ def make_instance(
 
     Examples
     --------
-    >>> instance = make_instance((200, 100), rank=3, rng=0)
+    >>> instance = random_instance((200, 100), rank=3, rng=0)
     >>> instance.observed.nnz, instance.n_outliers
     (10692, 534)
     """

@@ -64,7 +64,7 @@ def theorem_quantities(X: Any, U: Any, V: Any, outliers: Any = None) -> TheoremQ
     Examples
     --------
     >>> from manifoldkit.problems import rgnmr
-    >>> case = rgnmr.make_instance((200, 100), rank=3, condition=5, rng=0)
+    >>> case = rgnmr.random_instance((200, 100), rank=3, condition=5, rng=0)
     >>> found = rgnmr.theorem_quantities(case.observed, case.U, case.V, case.corrupted)
     >>> round(found.condition_number, 6), found.oversampling
     (5.0, 12.0)
