@@ -139,9 +139,7 @@ def race_smopt(H, p, weight, seed):
     def smooth(X):
         return np.vdot(X, product := H @ X), 2 * product
 
-    problem = mk.CompositeProblem(
-        stiefel, lambda X: np.vdot(X, H @ X), mk.L1(weight), lambda X: 2 * (H @ X)
-    )
+    problem = mk.CompositeProblem(stiefel, smooth, mk.L1(weight), gradient=True)
     our_time, result = timed(lambda: mk.solve(problem, x0=start), 2)
     options = {"prox": partial(smopt.prox_l1, gamma=weight), "maxit": 20_000, "gtol": 1e-8}
     their_time, (X, _) = timed(

@@ -28,6 +28,10 @@ def as_cost(value: Any) -> float:
     """The number that a cost returned."""
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, tuple):
+        raise TypeError(
+            "The cost returned a tuple, not a scalar. For a pair, pass subgradient=True."
+        )
     if np.ndim(value) and np.size(value) != 1:
         raise ValueError(
             f"The cost must return a scalar, but returned shape {np.shape(value)}. "

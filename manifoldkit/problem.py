@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymanopt
@@ -27,13 +27,14 @@ class Problem:
         arguments. Write it with `@`, `mk.atoms` and `autograd.numpy`.
     subgradient
         Takes a point and returns a Euclidean subgradient. By default autograd finds one.
+        True means that `cost` returns the pair (value, subgradient), which can share work.
     symmetry
         `symmetry(reference, x)` is the copy of `reference` nearest to `x`, among those that the
         cost cannot tell apart. See `mk.symmetries`. It affects distances, not the solver.
 
     Notes
     -----
-    A subclass may leave out `cost` and override `cost_and_gradient`, to get both in one pass.
+    A subclass may leave out `cost` and override `cost_and_gradient`.
 
     Examples
     --------
@@ -53,7 +54,7 @@ class Problem:
         self,
         manifold: Any,
         cost: Callable[..., Any] | None = None,
-        subgradient: Callable[..., Vector] | None = None,
+        subgradient: Callable[..., Vector] | Literal[True] | None = None,
         *,
         symmetry: Callable[[Point, Point], Point] | None = None,
     ) -> None:
@@ -61,7 +62,9 @@ class Problem:
         if cost is None and type(self).cost_and_gradient is Problem.cost_and_gradient:
             raise TypeError("Problem needs a cost: a function from a point to a number.")
         self._cost = cost and self._taking_one_point(cost, "cost")
-        self._gradient = subgradient and self._taking_one_point(subgradient, "subgradient")
+        self._gradient: Any = subgradient
+        if subgradient is not None and subgradient is not True:
+            self._gradient = self._taking_one_point(subgradient, "subgradient")
         self._symmetry = symmetry
 
     def __repr__(self) -> str:
@@ -69,14 +72,21 @@ class Problem:
 
     def cost(self, point: Point) -> float:
         """The cost at `point`."""
-        return as_cost(self._cost(point)) if self._cost else self.cost_and_gradient(point)[0]
+        if self._cost is None or self._gradient is True:
+            return self.cost_and_gradient(point)[0]
+        return as_cost(self._cost(point))
 
     def cost_and_gradient(self, point: Point) -> tuple[float, Vector]:
         """The cost and a Euclidean subgradient."""
         assert self._cost is not None
         if self._gradient is None:
             return value_and_gradient(self._cost, point)
-        return as_cost(self._cost(point)), _shaped_like(point, self._gradient(point))
+        value = self._cost(point)
+        if self._gradient is not True:
+            value = value, self._gradient(point)
+        elif not (isinstance(value, tuple) and len(value) == 2):
+            raise TypeError("With subgradient=True, the cost must return (value, subgradient).")
+        return as_cost(value[0]), _shaped_like(point, value[1])
 
     def evaluate(self, point: Point) -> tuple[float, Vector]:
         """The cost and a Riemannian subgradient, both checked to be finite. Steps call this."""

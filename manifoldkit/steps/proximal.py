@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class CompositeProblem(Problem):
         manifold: Any,
         smooth: Callable[[Array], Any],
         penalty: Penalty,
-        gradient: Callable[[Array], Array] | None = None,
+        gradient: Callable[[Array], Array] | Literal[True] | None = None,
         *,
         symmetry: Callable[[Array, Array], Array] | None = None,
     ) -> None:

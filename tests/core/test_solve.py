@@ -37,6 +37,13 @@ def test_evaluations_are_counted_truly():
     assert mk.solve(problem, x0=CASE.start).n_evals == len(calls) < 800
 
 
+def test_a_cost_may_return_its_subgradient_too():
+    paired = mk.Problem(CASE.manifold, CASE.problem.cost_and_gradient, subgradient=True)
+    assert CASE.error(mk.solve(paired, x0=CASE.start).point) < 1e-9
+    with pytest.raises(TypeError, match="must return"):
+        mk.solve(mk.Problem(CASE.manifold, CASE.cost, subgradient=True))
+
+
 def test_callback_stops_without_a_warning():
     seen = []
     result = mk.solve(CASE.problem, callback=lambda it: seen.append(it) or len(seen) == 3, rng=0)
