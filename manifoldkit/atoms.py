@@ -23,7 +23,7 @@ _Pullback = Callable[[Any], Array]  # carries the cost's derivative back through
 @primitive
 def l1(x: Array) -> float:
     """Σ |xᵢ| over all entries."""
-    return np.abs(x).sum()
+    return np.abs(x, dtype=float).sum()
 
 
 @primitive
@@ -60,7 +60,7 @@ def spectral(x: Array) -> float:
 @primitive
 def max_norm(x: Array) -> float:
     """max |xᵢ| over all entries."""
-    return np.abs(x).max()
+    return np.abs(x, dtype=float).max()
 
 
 @primitive

@@ -56,7 +56,8 @@ def value_and_gradient(cost: Callable[[Point], Any], point: Point) -> tuple[floa
     as_cost(cost(point))  # if the cost fails by itself, that is the error to show
     raise TypeError(
         f"autograd cannot follow the cost: {failure}. Write it with `@`, `mk.atoms` and "
-        "`import autograd.numpy as np` in place of plain NumPy, with data as NumPy arrays; "
+        "`import autograd.numpy as np` in place of plain NumPy, with data as NumPy arrays "
+        "(for a sparse one, mk.atoms.matmul); "
         "or pass subgradient= to Problem."
     ) from failure
 

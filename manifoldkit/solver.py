@@ -63,7 +63,8 @@ def solve(
         The start. By default the problem's own, or else a random point; on O(n), one in each of
         its two components.
     max_iter
-        The most steps from each start. By default 10,000, unless the step has its own budget.
+        The most steps from each start. By default the step's own budget (30,000 for `Auto`), or
+        else 10,000.
     tol
         The run ends when a step moves less than `tol * manifold.unit(point)`. Above 1e-8, it
         also widens the stationarity check to ten times that.

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
+from autograd.tracer import isbox
 from pymanopt.manifolds.manifold import RiemannianSubmanifold
 
 from .. import atoms
@@ -110,7 +111,7 @@ class Manifold(RiemannianSubmanifold):
 
     def chordal_distance(self, x: Point, y: Point) -> float:
         """The straight-line distance min ‖x − y′‖ over y's class. It may be used in a cost."""
-        return atoms.norm(x - y)
+        return atoms.norm(self._operand(x) - self._operand(y))
 
     def dist(self, x: Point, y: Point) -> float:
         """The geodesic distance where it has a closed form, else `chordal_distance`."""
@@ -135,6 +136,10 @@ class Manifold(RiemannianSubmanifold):
         if not gap <= 1e-5 * size:
             raise ValueError(f"{name} is not on {self}: {self._explain(array, gap)}")
         return repaired if gap > 1e-14 * size else array.copy()
+
+    def _operand(self, point: Any) -> Point:
+        """An argument of a distance: traced by autograd, or else any array of the right shape."""
+        return point if isbox(point) else self._check_shape(point, "The point")
 
     def _check_shape(self, point: Any, name: str) -> Point:
         array = as_array(point, name)

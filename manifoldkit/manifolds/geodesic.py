@@ -12,14 +12,14 @@ from ..linalg import norm
 @primitive
 def geodesic_distance(x: Array, y: Array, manifold: Any) -> float:
     """‖log(x, y)‖. Unlike an arccosine, it keeps its digits for close points."""
-    return norm(manifold.log(np.asarray(x, dtype=float), np.asarray(y, dtype=float)))
+    return norm(manifold.log(x, y))
 
 
 def _subgradient(length: float, x: Array, y: Array, manifold: Any) -> Array:
     """The unit vector at `x` that points away from `y`, and zero at the kink x = y."""
     if length < 1e-14:  # the direction would be rounding noise
         return np.zeros(np.shape(x))
-    return manifold.log(np.asarray(x, dtype=float), np.asarray(y, dtype=float)) / -length
+    return manifold.log(x, y) / -length
 
 
 defvjp(

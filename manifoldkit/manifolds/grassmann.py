@@ -42,15 +42,17 @@ class Grassmann(Frames):
 
     def dist(self, x: Array, y: Array) -> float:
         """The norm of the vector of principal angles. It may be used in a cost."""
-        return geodesic_distance(x, y, self)
+        return geodesic_distance(self._operand(x), self._operand(y), self)
 
     def chordal_distance(self, x: Array, y: Array) -> float:
         """min ‖x − yQ‖ over orthogonal Q, the RSGM poster's distance. It may be used in a cost."""
+        x, y = self._operand(x), self._operand(y)
         # Q is optimal, so its own derivative does not count and autograd may take it as constant.
-        return atoms.norm(x - y @ _best_rotation(getval(y), getval(x)))
+        return atoms.norm(x - y @ polar(getval(y).T @ getval(x)))
 
     def align(self, reference: Array, x: Array) -> Array:
-        return reference @ _best_rotation(reference, x)
+        reference = self._operand(reference)
+        return reference @ polar(reference.T @ self._operand(x))
 
     def principal_angles(self, x: Array, y: Array) -> Array:
         """The principal angles between two points, in increasing order."""
@@ -83,7 +85,3 @@ def principal_angles(A: Any, B: Any) -> Array:
 def _orthonormal_basis(vectors: Any, name: str) -> Array:
     array = as_array(vectors, name)
     return orth(as_matrix(array[:, None] if array.ndim == 1 else array, name))
-
-
-def _best_rotation(reference: Array, x: Array) -> Array:
-    return polar(np.asarray(reference, dtype=float).T @ x)

@@ -47,7 +47,7 @@ class Rotations(Frames):
 
     def dist(self, x: Array, y: Array) -> float:
         """‖logm(XᵀY)‖, which is √2 times the angle in R³. It may be used in a cost."""
-        return geodesic_distance(x, y, self)
+        return geodesic_distance(self._operand(x), self._operand(y), self)
 
     def _explain(self, array: Array, gap: float) -> str:
         if np.any(np.linalg.det(array) < 0):

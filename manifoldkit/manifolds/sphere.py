@@ -46,7 +46,7 @@ class Sphere(Manifold):
 
     def dist(self, x: Array, y: Array) -> float:
         """The angle between `x` and `y`. It may be used in a cost."""
-        return geodesic_distance(x, y, self)
+        return geodesic_distance(self._operand(x), self._operand(y), self)
 
     def other_components(self, point: Array) -> list[Array]:
         return [-point] if self.n == 1 else []

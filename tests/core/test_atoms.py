@@ -26,6 +26,7 @@ def test_values():
     X = np.array([[3.0, -4], [0, 0], [4, 3]])
     assert [atom(X) for atom in CONVEX] == pytest.approx([14, 10, 50**0.5, 10, 5, 4, 10])
     assert atoms.l21(X[0]) == 7
+    assert atoms.l1(np.int8([-128, -128])) == 256
 
 
 @pytest.mark.parametrize("atom", CONVEX)

@@ -204,6 +204,15 @@ def test_bad_points_are_named(manifold, point, cause):
         manifold.check_point(point)
 
 
+@each([mk.Sphere(3), mk.Grassmann(3, 2), mk.Stiefel(3, 2), mk.Rotations(3), mk.Euclidean(3, 2)])
+def test_distances_take_lists_and_never_broadcast(manifold):
+    x, y = manifold.random_point(0), manifold.random_point(1)
+    for distance in (manifold.dist, manifold.chordal_distance):
+        assert distance(x.tolist(), y.tolist()) == distance(x, y)
+        with pytest.raises(ValueError, match="has shape"):
+            distance(x, y[..., :1])
+
+
 def test_single_precision_points_are_repaired():
     B = mk.Stiefel(30, 5).check_point(mk.Stiefel(30, 5).random_point(0).astype(np.float32))
     assert pytest.approx(np.eye(5), abs=1e-14) == B.T @ B
