@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -70,14 +70,16 @@ class Run:
         )
 
     def _descend_and_judge(self, monitor: Monitor) -> tuple[Status, Verdict]:
-        current, stalled_at = monitor.last, math.inf
+        current, stalled_at, retried = monitor.last, math.inf, False
         while True:
             status = self._descend(monitor, current)
             if not self.verify or status not in (Status.UNCHECKED, Status.MAX_ITER):
                 return status, Verdict(False, "")
             answer = self._answer(monitor)
             improved = answer.cost < stalled_at - 1e-13 * abs(answer.cost)
-            can_restart = improved and status is Status.UNCHECKED and hasattr(self.step, "restart")
+            # A restart that left for a worse basin has not yet tried the answer's own.
+            hopeful = improved or (answer is not monitor.last and not retried)
+            can_restart = hopeful and status is Status.UNCHECKED and hasattr(self.step, "restart")
             # While restarts still help, a stricter check makes them win the last digits,
             # and keeps the floor of a very narrow valley from passing for its end.
             verdict = self._judge(answer, strict=can_restart)
@@ -88,7 +90,9 @@ class Run:
                 return status, verdict
             if not can_restart:
                 return Status.STALLED, verdict
-            current, stalled_at = self.step.restart(self.problem, answer), answer.cost
+            stalled = replace(monitor.last, point=answer.point, cost=answer.cost)
+            current = self.step.restart(self.problem, stalled)
+            stalled_at, retried = answer.cost, not improved
             monitor.n_evals += current.n_evals
 
     def _descend(self, monitor: Monitor, current: Iterate[Any]) -> Status:

@@ -56,7 +56,8 @@ class Step(Protocol[P, S]):
 
     - `judge(problem, iterate) -> Verdict` replaces the stationarity check. The answer is then the
       last iterate, not the one of lowest cost.
-    - `restart(problem, iterate) -> Iterate` is called after a stall, for as long as that helps.
+    - `restart(problem, iterate) -> Iterate` is called after a stall, for as long as that helps,
+      with the best point and the last state.
     - `max_iter` is its default budget.
     - `relative_change = True` says that `change` has no units.
     - `seeded(rng)` returns a copy that draws its randomness from the solve's `rng`.

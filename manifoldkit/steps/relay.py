@@ -48,6 +48,7 @@ class Relay:
         number, own_k, own = current.state
         if number < len(self.turns):
             return self._begin(problem, current.point, number + 1)
+        own = replace(own, point=current.point, cost=current.cost)
         return _on_leg(number, own_k, self.steps[number].restart(problem, own))
 
     def _begin(self, problem: Problem, point: Point, number: int) -> Iterate[Leg]:

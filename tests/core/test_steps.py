@@ -167,3 +167,10 @@ def test_curvature_of_the_prox_matches_finite_differences(penalty):
     assert np.tensordot(penalty.curvature(X, Y, 1), L) == pytest.approx(
         X.T @ change / 2e-7, abs=1e-6
     )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_default_ends_in_a_minimum_among_many_basins(seed):
+    A = np.random.default_rng(seed).normal(size=(25, 6))
+    result = mk.solve(mk.Problem(mk.Sphere(6), lambda x: mk.atoms.l1(A @ x)), rng=seed + 99)
+    assert np.sort(np.abs(A @ result.point))[4] < 1e-7  # a minimum lies on five of the kinks
