@@ -72,19 +72,17 @@ def worst_start(Q, weights, distance):
     return np.cos(angle) * Q[0] + np.sin(angle) * Q[1 + weights.argmin()]
 
 
+def run_from_the_worst_start(problem, Q, weights, bound):
+    start = worst_start(Q, weights, bound.dist0)
+    return mk.solve(problem, bound.step, start, record=PATH, max_iter=400, verify=False)
+
+
 @given(D=st.integers(2, 12), radius=st.floats(0.01, 0.8), share=st.floats(0.2, 1))
 def test_the_theorem_holds_at_every_iterate(D, radius, share):
     problem, Q, weights = closed_form(D, seed=D)
     alpha, xi = true_constants(weights, radius)
     bound = diagnostics.rate_bound(alpha, xi, radius, mu0=share * alpha * radius / (2 * xi**2))
-    run = mk.solve(
-        problem,
-        bound.step,
-        worst_start(Q, weights, radius),
-        record=PATH,
-        max_iter=400,
-        verify=False,
-    )
+    run = run_from_the_worst_start(problem, Q, weights, bound)
     distances = np.linalg.norm(run.history["point"] - Q[0], axis=1)
     assert np.all(distances <= radius * bound.beta ** np.arange(len(distances)) + 1e-14)
     analysis = diagnostics.analyze_run(problem, run, Q[0], bound)
@@ -98,14 +96,7 @@ def test_the_proposition_holds_at_every_iterate(D, radius, share):
     alpha, xi = true_constants(weights, radius)
     mu = share * alpha * radius / xi**2
     bound = diagnostics.constant_step_bound(alpha, xi, radius, mu)
-    run = mk.solve(
-        problem,
-        bound.step,
-        worst_start(Q, weights, radius),
-        record=PATH,
-        max_iter=400,
-        verify=False,
-    )
+    run = run_from_the_worst_start(problem, Q, weights, bound)
     distances, k = np.linalg.norm(run.history["point"] - Q[0], axis=1), np.arange(run.n_iter + 1)
     assert bound(k) == pytest.approx(np.maximum(radius - mu * alpha * k / 2, mu * xi**2 / alpha))
     assert np.all(distances <= bound(k) + 1e-14)
