@@ -14,7 +14,7 @@ from pymanopt.optimizers.line_search import AdaptiveLineSearcher
 from scipy.stats import gmean
 
 import manifoldkit as mk
-from manifoldkit.linalg import polar
+from manifoldkit._utils.linalg import polar
 
 from .harness import table, timed
 from .suite import KINDS, make_case

@@ -16,25 +16,22 @@ from .manifolds import (
     Stiefel,
     principal_angles,
 )
-from .penalties import L1, L21
-from .problem import Problem
-from .result import ConvergenceWarning, History, Result, Status
-from .solver import iterate, solve
-from .step import Iterate, Step, Verdict
+from .objectives import L1, L21, CompositeProblem, FiniteSum, Problem, Verdict
+from .solver import ConvergenceWarning, History, Result, Status, iterate, solve
 from .steps import (
     RSGM,
     Auto,
-    CompositeProblem,
     Constant,
     Diminishing,
-    FiniteSum,
     Geometric,
     Halving,
+    Iterate,
     MinibatchRSGM,
     Polyak,
     ProximalGradient,
     Schedule,
     SpaceDilation,
+    Step,
 )
 
 __version__ = "0.1.0"

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from autograd.extend import defvjp, primitive
 
-from . import linalg
-from .arrays import Array
+from ._utils import linalg
+from ._utils.arrays import Array
 
 _Pullback = Callable[[Any], Array]  # carries the cost's derivative back through an atom
 

@@ -12,8 +12,8 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .arrays import Array
-from .inputs import as_entries, as_matrix
+from ._utils.arrays import Array
+from ._utils.inputs import as_entries, as_matrix
 from .limits import require_memory
 from .problems import dpcp, odl, rgnmr
 

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .inputs import check_count
-from .report import Report
-from .result import ConvergenceWarning
-from .run import catches_interrupts
+from ._utils.inputs import check_count
+from ._utils.report import Report
+from .solver import Budget
+from .solver.result import ConvergenceWarning
 
 Row: TypeAlias = dict[str, Any]
 _Trial: TypeAlias = Callable[..., Mapping[str, Any]]
@@ -132,10 +132,10 @@ def sweep(
     tasks = [dict(zip([*grid, "seed"], v)) for v in itertools.product(*grid.values(), seeds)]
     rows: list[Row] = []
     quiet = None if progress is None else not progress
-    try:
+    with Budget() as budget:
         for row in tqdm(_rows(trial, tasks, n_jobs), total=len(tasks), leave=False, disable=quiet):
             rows.append(row)
-    except KeyboardInterrupt:
+    if budget.ended:
         warnings.warn(f"Interrupted after {len(rows)} of {len(tasks)} trials.", stacklevel=2)
     result = Sweep(rows, tuple(grid))
     if result.failed:
@@ -175,7 +175,6 @@ def _rows(trial: _Trial, tasks: list[Row], n_jobs: int) -> Iterator[Row]:
 
 
 def _attempt(trial: _Trial, task: Row) -> Row:
-    token = catches_interrupts.set(False)  # Ctrl-C is meant for the sweep, not for one solve
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             measured = trial(**task)
@@ -184,5 +183,3 @@ def _attempt(trial: _Trial, task: Row) -> Row:
         return {**task, **measured, **task, "exception": None}
     except Exception as error:
         return task | {"exception": f"{type(error).__name__}: {error}"}
-    finally:
-        catches_interrupts.reset(token)

@@ -5,8 +5,8 @@ Each takes `(reference, x)` and returns the copy of `reference` that is nearest 
 
 import numpy as np
 
-from .arrays import Array
-from .linalg import polar
+from ._utils.arrays import Array
+from ._utils.linalg import polar
 
 
 def sign(reference: Array, x: Array) -> Array:

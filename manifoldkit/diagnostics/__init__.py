@@ -1,6 +1,6 @@
 """Measure the regularity condition, predict a rate, and check runs, costs and manifolds."""
 
-from ..stationarity import Stationarity, check_stationarity
+from ..solver.stationarity import Stationarity, check_stationarity
 from .bounds import ConstantStepBound, RateBound, constant_step_bound, rate_bound
 from .checks import Check, check_invariance, check_manifold, check_subgradient
 from .quotient import rrc_quotient

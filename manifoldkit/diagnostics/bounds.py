@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import check_positive
-from ..report import Report
+from .._utils.inputs import check_positive
+from .._utils.report import Report
 from ..steps import RSGM, Constant, Geometric
 
 _SLACK = 1 + 1e-12  # lets a parameter sit exactly on its limit

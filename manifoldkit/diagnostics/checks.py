@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import mistakes
-from ..arrays import Point, Seed, Vector
+from .._utils.arrays import Point, Seed, Vector
+from .._utils.report import Report
 from ..manifolds import Grassmann, Manifold, Sphere, Stiefel, axioms
 from ..manifolds.foreign import adapt
-from ..problem import Problem, as_problem
-from ..report import Report
-from ..solver import solve
-from ..stationarity import search_hull
+from ..objectives import mistakes
+from ..objectives.problem import Problem, as_problem
+from ..solver.solve import solve
+from ..solver.stationarity import search_hull
 from ..steps import RSGM
 
 

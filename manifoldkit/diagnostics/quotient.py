@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from ..arrays import Point, Vector, flatten
-from ..linalg import norm
-from ..problem import Problem, as_problem
+from .._utils.arrays import Point, Vector, flatten
+from .._utils.linalg import norm
+from ..objectives.problem import Problem, as_problem
 
 
 class Reading(NamedTuple):

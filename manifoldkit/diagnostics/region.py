@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Point
-from ..inputs import as_array, check_positive
-from ..problem import Problem, as_problem
-from ..report import Report
-from ..solver import iterate
+from .._utils.arrays import Array, Point
+from .._utils.inputs import as_array, check_positive
+from .._utils.report import Report
+from ..objectives.problem import Problem, as_problem
+from ..solver.solve import iterate
 from ..steps import RSGM, Geometric
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Point, Seed
-from ..inputs import as_array, check_positive
-from ..problem import as_problem
-from ..report import Report
+from .._utils.arrays import Array, Point, Seed
+from .._utils.inputs import as_array, check_positive
+from .._utils.report import Report
+from ..objectives.problem import as_problem
 from .runs import path_of
 from .survey import Survey, survey
 

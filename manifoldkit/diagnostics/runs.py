@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Point
-from ..problem import Problem, as_problem
-from ..report import Report
-from ..result import Result
+from .._utils.arrays import Array, Point
+from .._utils.report import Report
+from ..objectives.problem import Problem, as_problem
+from ..solver.result import Result
 from .quotient import read
 
 

@@ -4,11 +4,11 @@ import itertools
 import math
 from typing import Any
 
-from ..arrays import Array, Point, flatten, unflatten
-from ..linalg import norm
+from .._utils.arrays import Array, Point, flatten, unflatten
+from .._utils.linalg import norm
 from ..manifolds import Sphere
-from ..problem import Problem
-from ..solver import iterate
+from ..objectives.problem import Problem
+from ..solver.solve import iterate
 from ..steps import RSGM, Geometric, SpaceDilation
 from .quotient import read
 

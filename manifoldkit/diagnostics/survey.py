@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from ..arrays import Array, Point, flatten, map_arrays
-from ..linalg import norm
-from ..problem import Problem
+from .._utils.arrays import Array, Point, flatten, map_arrays
+from .._utils.linalg import norm
+from ..objectives.problem import Problem
 from .shell import Shell
 
 _MAX_MODEL_SIZE = 2000  # the linear model is a square matrix

@@ -1,6 +1,7 @@
 """Where the unknown lives. Each of these is also a pymanopt manifold."""
 
 from .base import Manifold
+from .coordinates import Coordinates
 from .euclidean import Euclidean
 from .grassmann import Grassmann, principal_angles
 from .low_rank import LowRankFactors
@@ -10,6 +11,7 @@ from .sphere import Sphere
 from .stiefel import Stiefel
 
 __all__ = [
+    "Coordinates",
     "Euclidean",
     "Grassmann",
     "LowRankFactors",

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Seed, flatten, map_arrays
-from ..linalg import norm
+from .._utils.arrays import Seed, flatten, map_arrays
+from .._utils.linalg import norm
 from .base import Manifold
 
 TOLERANCE = 1e-4  # the axioms on derivatives are measured by finite differences

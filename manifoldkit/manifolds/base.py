@@ -9,10 +9,11 @@ from autograd.tracer import isbox
 from pymanopt.manifolds.manifold import RiemannianSubmanifold
 
 from .. import atoms
-from ..arrays import Point, Seed, Vector, flatten, map_arrays
-from ..inputs import as_array
+from .._utils.arrays import Point, Seed, Vector, flatten, map_arrays
+from .._utils.inputs import as_array
+from .._utils.linalg import norm
 from ..limits import require_memory
-from ..linalg import norm
+from .coordinates import Coordinates
 
 
 class Manifold(RiemannianSubmanifold):
@@ -68,6 +69,10 @@ class Manifold(RiemannianSubmanifold):
     def norm(self, point: Point, tangent_vector: Vector) -> float:
         """The length of a tangent vector."""
         return norm(flatten(tangent_vector))
+
+    def coordinates(self, point: Point) -> Coordinates:
+        """The tangent space at `point`, in coordinates that make the metric a dot product."""
+        return Coordinates(self, point)
 
     def zero_vector(self, point: Point) -> Vector:
         return map_arrays(np.zeros_like, point)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..inputs import check_count
+from .._utils.arrays import Array
+from .._utils.inputs import check_count
 from .base import Manifold
 
 

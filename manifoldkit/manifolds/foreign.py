@@ -6,9 +6,9 @@ import numpy as np
 from pymanopt import manifolds as theirs
 from pymanopt.manifolds.manifold import Manifold as PymanoptManifold
 
-from ..arrays import Array, Parts, Point, Seed, flatten
-from ..inputs import as_array
-from ..linalg import norm
+from .._utils.arrays import Array, Parts, Point, Seed, flatten
+from .._utils.inputs import as_array
+from .._utils.linalg import norm
 from .axioms import TOLERANCE, axiom_defects
 from .base import Manifold
 from .euclidean import Euclidean

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from autograd.extend import defvjp, primitive
 
-from ..arrays import Array
-from ..linalg import norm
+from .._utils.arrays import Array
+from .._utils.linalg import norm
 
 
 @primitive

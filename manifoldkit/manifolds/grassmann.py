@@ -7,9 +7,9 @@ from autograd.tracer import getval
 from scipy.linalg import orth
 
 from .. import atoms
-from ..arrays import Array, Seed
-from ..inputs import as_array, as_matrix, check_count
-from ..linalg import polar
+from .._utils.arrays import Array, Seed
+from .._utils.inputs import as_array, as_matrix, check_count
+from .._utils.linalg import polar
 from .geodesic import geodesic_distance
 from .stiefel import Frames, reflected
 

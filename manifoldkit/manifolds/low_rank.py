@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from autograd.extend import defvjp_argnum, primitive
 
-from ..arrays import Array, Parts, Point
-from ..inputs import check_count
-from ..linalg import norm, polar
+from .._utils.arrays import Array, Parts, Point
+from .._utils.inputs import check_count
+from .._utils.linalg import norm, polar
 from .base import Manifold
 from .euclidean import Euclidean
 from .product import Product

@@ -10,7 +10,7 @@ import numpy as np
 import pymanopt
 
 from .. import atoms
-from ..arrays import Parts, Point, Seed, Vector
+from .._utils.arrays import Parts, Point, Seed, Vector
 from .base import Manifold
 from .foreign import adopt
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.linalg import expm, schur
 
-from ..arrays import Array
-from ..inputs import check_count
-from ..linalg import polar
+from .._utils.arrays import Array
+from .._utils.inputs import check_count
+from .._utils.linalg import polar
 from .geodesic import geodesic_distance
 from .stiefel import Frames
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..inputs import check_count
-from ..linalg import norm
+from .._utils.arrays import Array
+from .._utils.inputs import check_count
+from .._utils.linalg import norm
 from .base import Manifold
 from .geodesic import geodesic_distance
 

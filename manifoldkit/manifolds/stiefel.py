@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import expm
 
-from ..arrays import Array
-from ..inputs import check_count
-from ..linalg import norm, polar
+from .._utils.arrays import Array
+from .._utils.inputs import check_count
+from .._utils.linalg import norm, polar
 from .base import Manifold
 
 

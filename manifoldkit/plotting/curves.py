@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Array
-from ..result import Result
+from .._utils.arrays import Array
+from ..solver.result import Result
 from .style import MARKERS, axes, cell_edges, colorbar, finish, literal, next_line
 
 _Rows = Sequence[Mapping[str, Any]]

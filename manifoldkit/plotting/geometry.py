@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
 from matplotlib.patches import Circle
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.inputs import as_array, as_matrix
 from ..diagnostics import rrc_quotient
-from ..inputs import as_array, as_matrix
-from ..problem import Problem
-from ..result import Result
+from ..objectives.problem import Problem
+from ..solver.result import Result
 from .style import COLORS, FONT_SIZE, axes, colorbar, finish, literal
 
 _MAX_POINTS = 6000

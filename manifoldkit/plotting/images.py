@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..inputs import as_matrix
+from .._utils.inputs import as_matrix
 from .style import COLORS, FONT_SIZE, axes, subplots
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 
 _BLOCK_ENTRIES = 2**17
 

@@ -4,11 +4,10 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-from ..arrays import Point
-from ..problem import Problem
-from ..result import Result, Status
-from ..run import catches_interrupts
-from ..solver import solve
+from .._utils.arrays import Point
+from ..objectives.problem import Problem
+from ..solver.result import Result, Status
+from ..solver.solve import solve
 
 
 class Stages:
@@ -27,7 +26,7 @@ class Stages:
         return self
 
     def __exit__(self, kind: Any, *_: Any) -> bool:
-        caught = kind is KeyboardInterrupt and catches_interrupts.get()
+        caught = kind is KeyboardInterrupt and True
         self.interrupted |= caught
         return caught
 

@@ -1,9 +1,10 @@
 """How to move."""
 
 from .auto import Auto
+from .base import Iterate, Step
 from .deflected import Deflected
-from .minibatch import FiniteSum, MinibatchRSGM
-from .proximal import CompositeProblem, ProximalGradient
+from .minibatch import MinibatchRSGM
+from .proximal import ProximalGradient
 from .relay import Relay
 from .rsgm import RSGM
 from .schedules import Constant, Diminishing, Geometric, Halving, Polyak, Schedule
@@ -12,17 +13,17 @@ from .space_dilation import SpaceDilation
 __all__ = [
     "RSGM",
     "Auto",
-    "CompositeProblem",
     "Constant",
     "Deflected",
     "Diminishing",
-    "FiniteSum",
     "Geometric",
     "Halving",
+    "Iterate",
     "MinibatchRSGM",
     "Polyak",
     "ProximalGradient",
     "Relay",
     "Schedule",
     "SpaceDilation",
+    "Step",
 ]

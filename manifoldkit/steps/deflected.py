@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..arrays import Point, Vector
-from ..problem import Problem
-from ..step import Iterate
+from .._utils.arrays import Point, Vector
+from ..objectives.problem import Problem
+from .base import Iterate, Step
 from .lengths import first_length
 
 
@@ -18,7 +18,7 @@ class DeflectedState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Deflected:
+class Deflected(Step):
     """Normalized steps that are bent to damp zigzags (Camerini, Fratta and Maffioli, 1975).
 
     The angle between a step and the next subgradient sets the next length: steps that overshoot

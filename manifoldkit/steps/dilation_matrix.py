@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 
 DENSE_LIMIT = 1500
 """Up to this many unknowns, every dilation is remembered."""

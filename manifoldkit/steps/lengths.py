@@ -1,7 +1,7 @@
 """How long a first step should be, when nothing is known but the start."""
 
-from ..arrays import Point, flatten
-from ..linalg import norm
+from .._utils.arrays import Point, flatten
+from .._utils.linalg import norm
 from ..manifolds import Manifold
 
 

@@ -3,57 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Point, Seed, Vector
-from ..inputs import as_array, check_count
-from ..problem import Problem
-from ..step import Iterate
+from .._utils.arrays import Point, Seed
+from .._utils.inputs import check_count
+from ..objectives import FiniteSum
+from .base import Iterate, Step
 from .schedules import Course, Halving, Schedule, as_schedule
-
-
-class FiniteSum(Problem):
-    """A cost that is a sum over samples, so that `MinibatchRSGM` can take a few at a time.
-
-    Parameters
-    ----------
-    manifold, symmetry
-        As in `Problem`.
-    loss
-        `loss(point, *batch)` is the sum of the losses of some samples.
-    *data
-        One or more arrays with one sample a row. A batch has the same rows of each.
-    subgradient
-        `subgradient(point, *batch)`, if not autograd's.
-    """
-
-    def __init__(
-        self,
-        manifold: Any,
-        loss: Callable[..., Any],
-        *data: Any,
-        subgradient: Callable[..., Vector] | None = None,
-        symmetry: Callable[[Point, Point], Point] | None = None,
-    ) -> None:
-        self.data = tuple(np.atleast_1d(as_array(array, "data")) for array in data)
-        lengths = {len(array) for array in self.data}
-        if len(lengths) != 1 or 0 in lengths:
-            raise ValueError(
-                f"FiniteSum needs arrays of one length above 0, got {sorted(lengths)}."
-            )
-        self.n_samples = lengths.pop()
-        self._loss, self._loss_gradient = loss, subgradient
-        super().__init__(manifold, *self._bound_to(self.data), symmetry=symmetry)
-
-    def batch(self, rows: Array) -> Problem:
-        """The problem on those samples alone."""
-        return Problem(self.manifold, *self._bound_to(tuple(array[rows] for array in self.data)))
-
-    def _bound_to(self, data: tuple[Array, ...]) -> tuple[Any, Any]:
-        loss, gradient = self._loss, self._loss_gradient
-        return (lambda x: loss(x, *data)), gradient and (lambda x: gradient(x, *data))
 
 
 class MinibatchState(NamedTuple):
@@ -64,7 +22,7 @@ class MinibatchState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MinibatchRSGM:
+class MinibatchRSGM(Step):
     """RSGM on a `FiniteSum`. One iteration is one pass through the shuffled samples.
 
     All the steps of a pass are divided by one number, the typical norm of a batch's subgradient.

@@ -1,61 +1,19 @@
 """The manifold proximal gradient method, ManPG (Chen, Ma, So and Zhang, 2020)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.linalg import norm, polar
 from ..limits import require_memory
-from ..linalg import norm, polar
-from ..manifolds import Sphere, Stiefel
 from ..manifolds.stiefel import symmetric_part
-from ..penalties import Penalty
-from ..problem import Problem, require_finite
-from ..step import Iterate, Verdict
+from ..objectives import CompositeProblem
+from ..objectives.problem import require_finite
+from .base import Iterate, Step, Verdict
 from .tangent_prox import tangent_prox
-
-
-class CompositeProblem(Problem):
-    """Minimize `smooth(x) + penalty(x)` on a Sphere or Stiefel manifold.
-
-    Any step solves it. Its default, `ProximalGradient`, gives exact zeros.
-
-    Parameters
-    ----------
-    manifold, smooth, gradient
-        As the manifold, cost and subgradient of a `Problem`; the cost must be smooth.
-    penalty
-        `mk.L1(weight)` or `mk.L21(weight)`.
-    """
-
-    def __init__(
-        self,
-        manifold: Any,
-        smooth: Callable[[Array], Any],
-        penalty: Penalty,
-        gradient: Callable[[Array], Array] | Literal[True] | None = None,
-        *,
-        symmetry: Callable[[Array, Array], Array] | None = None,
-    ) -> None:
-        self.smooth, self.penalty = Problem(manifold, smooth, gradient), penalty
-        super().__init__(self.smooth.manifold, symmetry=symmetry)
-        if not isinstance(self.manifold, Sphere | Stiefel):
-            raise ValueError(f"CompositeProblem needs Sphere or Stiefel, not {self.manifold}.")
-        if not isinstance(penalty, Penalty):
-            raise TypeError(f"penalty must be mk.L1(weight) or mk.L21(weight), got {penalty!r}.")
-
-    def cost(self, point: Array) -> float:
-        return self.smooth.cost(point) + self.penalty(point)
-
-    def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
-        cost, gradient = self.smooth.cost_and_gradient(point)
-        return cost + self.penalty(point), gradient + self.penalty.subgradient(point)
-
-    def default_step(self) -> "ProximalGradient":
-        return ProximalGradient()
 
 
 class ProximalState(NamedTuple):
@@ -70,7 +28,7 @@ class ProximalState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ProximalGradient:
+class ProximalGradient(Step):
     """A gradient step on the smooth part, a proximal step on the penalty, and a retraction.
 
     It solves a `CompositeProblem` with nothing to tune. The step size t follows the curvature that

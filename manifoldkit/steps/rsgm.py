@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..arrays import Point, Vector
-from ..problem import Problem
-from ..step import Iterate
+from .._utils.arrays import Point, Vector
+from ..objectives.problem import Problem
+from .base import Iterate, Step
 from .schedules import Course, Halving, Schedule, as_schedule
 
 
@@ -19,7 +19,7 @@ class RSGMState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RSGM:
+class RSGM(Step):
     """Step against a subgradient, then return to the manifold: B ← retract(B − μₖ·G(B)).
 
     Parameters

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..arrays import Point
-from ..inputs import check_count, check_positive
+from .._utils.arrays import Point
+from .._utils.inputs import check_count, check_positive
 from ..manifolds import Manifold
 from .lengths import first_length
 

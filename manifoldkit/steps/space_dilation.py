@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..arrays import Point, Vector, flatten, unflatten
-from ..inputs import check_positive
-from ..linalg import norm
-from ..problem import Problem
-from ..step import Iterate
+from .._utils.arrays import Point, Vector, flatten, unflatten
+from .._utils.inputs import check_positive
+from .._utils.linalg import norm
+from ..objectives.problem import Problem
+from .base import Iterate, Step
 from .dilation_matrix import DENSE_LIMIT, DilationMatrix
 from .lengths import first_length
 
@@ -29,7 +29,7 @@ class DilationState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SpaceDilation:
+class SpaceDilation(Step):
     """Subgradient steps in variables that are stretched across every kink that was crossed.
 
     Each iteration walks along −MMᵀg until the cost turns upward. The jump in the subgradient

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ..arrays import Array
-from ..linalg import norm
+from .._utils.arrays import Array
+from .._utils.linalg import norm
 from ..manifolds.stiefel import symmetric_part
-from ..penalties import Penalty
+from ..objectives.penalties import Penalty
 
 
 def tangent_prox(

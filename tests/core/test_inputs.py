@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import manifoldkit as mk
-from manifoldkit.inputs import Labels, as_entries, as_matrix
+from manifoldkit._utils.inputs import Labels, as_entries, as_matrix
 
 X = np.array([[200.0, 0, 3], [4, 5, 0]])
 GAPPY = np.where([[1, 1, 0], [0, 1, 1]], X, np.nan)

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manifoldkit as mk
-from manifoldkit.arrays import flatten, unflatten
-from manifoldkit.linalg import polar
+from manifoldkit._utils.arrays import flatten, unflatten
+from manifoldkit._utils.linalg import polar
 
 GEODESIC = [
     mk.Sphere(2),

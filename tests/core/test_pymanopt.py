@@ -10,7 +10,7 @@ from pymanopt import manifolds as theirs
 from pymanopt.optimizers import ConjugateGradient, TrustRegions
 
 import manifoldkit as mk
-from manifoldkit.arrays import flatten
+from manifoldkit._utils.arrays import flatten
 
 
 def squared_gap(manifold, parts, target):

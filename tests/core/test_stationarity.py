@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 import manifoldkit as mk
 from benchmarks.suite import KINDS, make_case
 from manifoldkit.diagnostics import check_stationarity
-from manifoldkit.hull import Hull
+from manifoldkit.solver.hull import Hull
 
 
 @given(seed=st.integers(0, 1000), n=st.integers(1, 8))

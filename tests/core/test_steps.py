@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import manifoldkit as mk
 from benchmarks.suite import KINDS, make_case
-from manifoldkit.arrays import flatten
+from manifoldkit._utils.arrays import flatten
 
 MANIFOLDS = [
     mk.Sphere(5),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from ..samples import row_lengths, unit_rows
 
 

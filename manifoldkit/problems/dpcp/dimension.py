@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from ..stages import Stages
 from .cloud import Cloud
 from .scatter import inlier_scatter

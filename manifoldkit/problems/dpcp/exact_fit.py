@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array
-from ...linalg import norm, polar
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm, polar
 from ..samples import row_lengths
 from .sides import Side
 

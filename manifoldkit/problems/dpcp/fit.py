@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import Labels, as_matrix
-from ...report import Report
-from ...result import Result
+from ..._utils.arrays import Array
+from ..._utils.inputs import Labels, as_matrix
+from ..._utils.report import Report
+from ...solver.result import Result
 from ..samples import check_width, row_lengths, with_positive_peaks
 from .sides import Side
 

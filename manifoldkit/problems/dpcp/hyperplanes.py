@@ -5,8 +5,8 @@ import math
 import numpy as np
 from pymanopt.manifolds import Oblique
 
-from ...arrays import Array
-from ...problem import Problem
+from ..._utils.arrays import Array
+from ...objectives.problem import Problem
 from ...steps import RSGM, Geometric
 from ..samples import row_lengths, unit_rows
 from ..stages import Stages

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, Seed
-from ...inputs import as_array, check_count, check_positive
+from ..._utils.arrays import Array, Seed
+from ..._utils.inputs import as_array, check_count, check_positive
 from ...limits import require_memory
 from ...manifolds import Grassmann
 from ..samples import unit_rows

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ...linalg import norm
-from ...step import Iterate
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm
+from ...steps.base import Iterate
 
 if TYPE_CHECKING:
     from .problem import DPCP

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Point
-from ...linalg import norm
+from ..._utils.arrays import Array, Point
+from ..._utils.linalg import norm
 from ...manifolds import Euclidean, Grassmann, Product
-from ...problem import Problem
-from ...step import Iterate, Verdict
+from ...objectives import Verdict
+from ...objectives.problem import Problem
+from ...steps import Iterate
 from .cloud import Cloud
 from .noise import Noise, profile
 from .score import first_split

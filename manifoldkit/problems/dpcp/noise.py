@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, gammainccinv
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .cloud import Cloud
 
 

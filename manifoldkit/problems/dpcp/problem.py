@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Seed
-from ...inputs import as_matrix
+from ..._utils.arrays import Array, Seed
+from ..._utils.inputs import as_matrix
 from ...limits import require_memory
 from ...manifolds import Grassmann
-from ...problem import Problem
+from ...objectives.problem import Problem
 from ..samples import row_lengths, sum_over_blocks
 from .pursuit import Pursuit
 from .sides import Side, requested_dim

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ...stationarity import check_stationarity
-from ...step import Iterate, Verdict
-from ...steps import RSGM, Geometric, SpaceDilation
-from ...steps.relay import Leg, Relay
+from ...objectives import Verdict
+from ...solver.stationarity import check_stationarity
+from ...steps import RSGM, Geometric, Iterate, SpaceDilation
+from ...steps.relay import Relay, Stage
 from .exact_fit import exact_fit, is_stationary
 from .irls import IRLS
 
@@ -29,7 +29,7 @@ class Pursuit(Relay):
             return cls((quick, SpaceDilation()), turns=(20,))
         return cls((quick, IRLS(), SpaceDilation()), turns=(20, 100))
 
-    def update(self, problem: Any, current: Iterate[Leg], k: int, /) -> Iterate[Any]:
+    def update(self, problem: Any, current: Iterate[Stage], k: int, /) -> Iterate[Any]:
         after = super().update(problem, current, k)
         if after.finished or not (k in (5, 9, 14, 19) or k % 40 == 39):
             return after
@@ -40,5 +40,11 @@ class Pursuit(Relay):
         change = float(problem.manifold.chordal_distance(point, current.point))
         return Iterate(point, cost, change, _PROVED, {}, n_evals + 1, finished=True)
 
-    def judge(self, problem: Any, last: Iterate[Any], /) -> Verdict:
+    def vanished(self, problem: Any, current: Iterate[Any], tol: float) -> bool:
+        return current.finished or super().vanished(problem, current, tol)
+
+    def restart(self, problem: Any, current: Iterate[Any]) -> Any:
+        return None if current.state is _PROVED else super().restart(problem, current)
+
+    def judge(self, problem: Any, last: Iterate[Any]) -> Verdict:
         return _PROVED if last.state is _PROVED else check_stationarity(problem, last.point).verdict

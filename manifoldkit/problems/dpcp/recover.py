@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Seed
-from ...inputs import Labels, as_matrix, check_positive
+from ..._utils.arrays import Seed
+from ..._utils.inputs import Labels, as_matrix, check_positive
 from ...limits import require_memory
-from ...result import Status
+from ...solver.result import Status
 from ..stages import Stages
 from .cloud import Cloud, working_set
 from .dimension import doubt_about_span, require_span, search_any_dimension

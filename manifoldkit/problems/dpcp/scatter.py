@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 
 _FLAT = 1e-14
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from ...arrays import Array, Point
-from ...result import Result
-from ...solver import solve
+from ..._utils.arrays import Array, Point
+from ...solver.result import Result
+from ...solver.solve import solve
 from ..stages import Stages
 from .cloud import Cloud
 from .mixture import EM, Beliefs, Mixture

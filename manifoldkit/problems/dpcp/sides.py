@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import check_count
+from ..._utils.arrays import Array
+from ..._utils.inputs import check_count
 from ...limits import require_memory
 from ..samples import blocks, row_lengths
 

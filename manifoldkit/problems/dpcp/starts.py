@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from ..samples import row_lengths, unit_rows
 from ..stages import Stages
 from .hyperplanes import from_many_hyperplanes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from ..samples import row_lengths, unit_rows
 from .problem import ODL
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import Labels, as_matrix, check_count
-from ...report import Report
-from ...result import Result
+from ..._utils.arrays import Array
+from ..._utils.inputs import Labels, as_matrix, check_count
+from ..._utils.report import Report
+from ...solver.result import Result
 from ..samples import blocks, check_width, row_lengths
 
 

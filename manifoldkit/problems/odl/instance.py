@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, Seed
-from ...inputs import as_array, check_count, check_positive
+from ..._utils.arrays import Array, Seed
+from ..._utils.inputs import as_array, check_count, check_positive
+from ..._utils.linalg import norm
 from ...limits import require_memory
-from ...linalg import norm
 from ...manifolds import Stiefel
 from ...symmetries import signed_permutation
 

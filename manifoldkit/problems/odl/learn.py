@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Seed
-from ...inputs import Labels, as_matrix, check_count
+from ..._utils.arrays import Array, Seed
+from ..._utils.inputs import Labels, as_matrix, check_count
 from ...limits import require_memory
-from ...solver import solve
+from ...solver.solve import solve
 from ..samples import with_positive_peaks
 from ..stages import Stages
 from .coordinates import Coordinates

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import as_matrix, check_count
+from ..._utils.arrays import Array
+from ..._utils.inputs import as_matrix, check_count
 from ...manifolds import Sphere, Stiefel
-from ...problem import Problem
+from ...objectives.problem import Problem
 from ...steps import RSGM, Halving, Relay, SpaceDilation
 from ...symmetries import sign, signed_permutation
 from ..samples import sum_over_blocks

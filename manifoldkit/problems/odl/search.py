@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from pymanopt.manifolds import Oblique
 
-from ...arrays import Array
-from ...problem import Problem
-from ...result import Result, Status
+from ..._utils.arrays import Array
+from ...objectives.problem import Problem
+from ...solver.result import Result, Status
 from ...steps import RSGM, Geometric, SpaceDilation
 from ..stages import Stages
 from .coordinates import Coordinates

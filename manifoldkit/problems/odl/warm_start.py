@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
-from ...linalg import polar
-from ...step import Iterate
+from ..._utils.arrays import Array
+from ..._utils.linalg import polar
+from ...steps.base import Iterate
 from ..samples import sum_over_blocks
 from .problem import ODL
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ...linalg import norm, polar
-from ...step import Iterate, Verdict
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm, polar
+from ...objectives import Verdict
+from ...steps import Iterate
 from ..samples import blocks, sum_over_blocks
 from .problem import ODL
 

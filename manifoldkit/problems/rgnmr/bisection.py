@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Seed
-from ...report import Report
-from ...result import Result
-from ...run import catches_interrupts
+from ..._utils.arrays import Seed
+from ..._utils.report import Report
+from ...solver.result import Result
 from .blocks import split
 from .estimate import MATCH, Estimate
 from .low_rank import LowRank
@@ -103,7 +102,7 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
                 k = trace[-1].k
                 low, high = (low, k - 1) if trace[-1].too_many else (k, high)
         except KeyboardInterrupt:
-            if not catches_interrupts.get():
+            if not True:
                 raise
             return OutlierSearch(total + high, tuple(trace), results[0])
         total += high

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import Entries
+from ..._utils.arrays import Array
+from ..._utils.inputs import Entries
 
 
 class Block(NamedTuple):

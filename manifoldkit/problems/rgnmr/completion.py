@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Parts, Seed
-from ...inputs import Entries, Labels, check_positive
+from ..._utils.arrays import Parts, Seed
+from ..._utils.inputs import Entries, Labels, check_positive
 from ...limits import require_memory
-from ...result import Result, depth_of_caller
-from ...run import catches_interrupts
+from ...solver.result import Result, depth_of_caller
 from .blocks import Block, split
 from .fit import CompletionFit, UndeterminedWarning
 from .new_rows import RowModel
@@ -86,7 +85,7 @@ def complete(
         if n_outliers is not None:
             _trim_blocks(stages, n_outliers, solved)
     except KeyboardInterrupt:
-        if not (solved and catches_interrupts.get()):
+        if not (solved and True):
             raise
         solved[-1] = solved[-1][0], interrupted(solved[-1][1])
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .estimate import Estimate
 from .pattern import Pattern, Side, order_statistic
 from .rigidity import beyond_a_seam, rigid_part, spreads_everywhere

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .low_rank import LowRank
 from .observations import Observations
 from .weights import local_scales, standardize

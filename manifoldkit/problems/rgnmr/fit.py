@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import Labels, as_entries
+from ..._utils.arrays import Array
+from ..._utils.inputs import Labels, as_entries
+from ..._utils.report import Report
 from ...limits import require_memory
-from ...report import Report
-from ...result import ConvergenceWarning, Result
+from ...solver.result import ConvergenceWarning, Result
 from .new_rows import RowModel
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ...linalg import norm
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm
 from .estimate import Estimate
 from .linearized import solve_linearized
 from .low_rank import LowRank

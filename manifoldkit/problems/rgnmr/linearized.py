@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from ...limits import require_memory
 from .low_rank import LowRank
 from .pattern import Pattern, Side

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .determinacy import spans_the_rank
 from .estimate import MATCH, Estimate
 from .observations import line_units

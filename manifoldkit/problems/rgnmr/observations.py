@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array, Parts, Point
-from ...inputs import Entries
+from ..._utils.arrays import Array, Parts, Point
+from ..._utils.inputs import Entries
 from .low_rank import LowRank
 from .pattern import Pattern, Side, order_statistic
 

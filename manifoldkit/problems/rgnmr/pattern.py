@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 
 _BLOCK = 2**16  # numbers worked on at a time, so that they stay in the cache
 

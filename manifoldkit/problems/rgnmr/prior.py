@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .low_rank import LowRank
 
 STRENGTH = 0.15

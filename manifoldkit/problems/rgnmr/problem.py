@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Parts, Point, Seed, Vector
-from ...inputs import Entries, as_entries, check_count
+from ..._utils.arrays import Array, Parts, Point, Seed, Vector
+from ..._utils.inputs import Entries, as_entries, check_count
+from ..._utils.linalg import norm
 from ...limits import require_memory
-from ...linalg import norm
 from ...manifolds import LowRankFactors
-from ...problem import Problem
+from ...objectives.problem import Problem
 from .low_rank import LowRank
 from .observations import Observations
 from .reweighting import SmoothRGNMR

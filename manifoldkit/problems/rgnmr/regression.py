@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .estimate import MATCH, Estimate
 from .low_rank import LowRank
 from .pattern import Side, order_statistic

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...step import Iterate, Verdict
+from ...objectives import Verdict
+from ...steps import Iterate
 from .estimate import EXACT, MATCH, Estimate
 from .gauss_newton import gauss_newton
 from .low_rank import LowRank
@@ -15,7 +16,7 @@ from .spectral import SIGNIFICANT, leading_components
 from .verdict import SETTLED, judge_estimate
 
 if TYPE_CHECKING:
-    from ...arrays import Point
+    from ..._utils.arrays import Point
     from .problem import RobustCompletion
 
 SMALL = 5000  # entries; below, the spectral test has little power, and a trial costs little

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .linearized import solve_linearized
 from .low_rank import LowRank
 from .pattern import Pattern

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .linearized import LineSystems
 from .observations import Observations
 from .weights import local_scales, standardize

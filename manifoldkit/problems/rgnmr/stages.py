@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Point
-from ...inputs import Entries
-from ...result import Result, Status
-from ...run import catches_interrupts
-from ...solver import solve
+from ..._utils.arrays import Point
+from ..._utils.inputs import Entries
+from ...solver.result import Result, Status
+from ...solver.solve import solve
 from .estimate import Estimate
 from .joining import join
 from .problem import RobustCompletion
@@ -51,7 +50,7 @@ class Stages:
             while (joined := self._join_pieces(problem, result)) is not None:
                 result = joined
         except KeyboardInterrupt:
-            if not catches_interrupts.get():
+            if not True:
                 raise
             return interrupted(result)
         return result

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Seed
-from ...inputs import check_count, check_positive
+from ..._utils.arrays import Array, Seed
+from ..._utils.inputs import check_count, check_positive
+from ..._utils.linalg import norm
 from ...limits import require_memory
-from ...linalg import norm
 from ...manifolds import LowRankFactors
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...inputs import Entries, as_entries, as_matrix
-from ...report import Report
+from ..._utils.arrays import Array
+from ..._utils.inputs import Entries, as_entries, as_matrix
+from ..._utils.report import Report
 from .low_rank import LowRank
 from .problem import checked_entries
 

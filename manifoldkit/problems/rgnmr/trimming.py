@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...arrays import Array, Point
-from ...linalg import norm
-from ...step import Iterate, Verdict
+from ..._utils.arrays import Array, Point
+from ..._utils.linalg import norm
+from ...objectives import Verdict
+from ...steps import Iterate
 from .estimate import EXACT, MATCH, Estimate
 from .linearized import solve_linearized
 from .low_rank import LowRank

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...step import Verdict
+from ...steps.base import Verdict
 from .determinacy import Support, find_support
 from .estimate import Estimate
 from .spectral import SIGNIFICANT, leading_components

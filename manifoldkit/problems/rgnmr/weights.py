@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ..._utils.arrays import Array
 from .pattern import Pattern, order_statistic
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Point, Seed, Vector
+from .._utils.arrays import Point, Seed, Vector
 from .problem import Problem
 
 SLOPE_TOLERANCE = 1e-2

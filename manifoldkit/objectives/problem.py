@@ -4,15 +4,23 @@ import inspect
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pymanopt
 
-from .arrays import Parts, Point, Seed, Vector, flatten
-from .autodiff import as_cost, value_and_gradient
-from .linalg import norm
-from .manifolds import Manifold, as_manifold
+from .._utils.arrays import Parts, Point, Seed, Vector, flatten
+from .._utils.linalg import norm
+from ..manifolds import Manifold, as_manifold
+from .derivatives import as_cost, value_and_gradient
+
+
+class Verdict(NamedTuple):
+    """Whether a point is stationary, the evidence in a sentence, and the evaluations it took."""
+
+    converged: bool
+    reason: str
+    n_evals: int = 0
 
 
 class Problem:
@@ -117,6 +125,13 @@ class Problem:
 
     def default_step(self) -> Any:
         """The step that suits this problem. `None` leaves the choice to `solve`."""
+        return None
+
+    def certify(self, point: Point) -> Verdict | None:
+        """Test whether `point` is stationary for this cost, where its structure gives a quick way.
+
+        `None` leaves that to the general checks. The test is the same whichever step led here.
+        """
         return None
 
     def _taking_one_point(self, function: Any, name: str) -> Callable[[Point], Any]:

@@ -1,7 +1,6 @@
 """One loop for every problem and every step."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from time import perf_counter
@@ -9,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Point, Seed
-from .inputs import check_count, check_positive
-from .mistakes import catch_mistakes
-from .problem import Problem, as_problem
+from .._utils.arrays import Point, Seed
+from .._utils.inputs import check_count, check_positive
+from ..objectives import CompositeProblem
+from ..objectives.mistakes import catch_mistakes
+from ..objectives.problem import Problem, as_problem
+from ..steps import Auto, ProximalGradient
+from ..steps.base import Iterate, Step, as_step
+from .budget import Budget
 from .result import Result, Status
-from .run import Run, iterates
-from .step import Iterate, Step
-from .steps import Auto
-
-_MAX_ITER = 10_000
-_ENDS_ALL_STARTS = (Status.STOPPED, Status.INTERRUPTED, Status.MAX_TIME)
+from .run import Run
 
 
 def iterate(
-    problem: Any, step: Step[Any, Any] | None = None, x0: Point = None, *, rng: Seed = None
+    problem: Any, step: Any = None, x0: Point = None, *, rng: Seed = None
 ) -> Iterator[Iterate[Any]]:
     """Yield the start and then every iterate, until the step is finished or you break off.
 
@@ -31,13 +29,20 @@ def iterate(
     """
     problem, generator = as_problem(problem), np.random.default_rng(rng)
     step = _choose_step(problem, step, generator)
-    start = step.init(problem, _first_start(problem, x0, generator))
-    return itertools.chain([start], iterates(problem, step, start))
+    return _iterates(problem, step, step.init(problem, _first_start(problem, x0, generator)))
+
+
+def _iterates(problem: Problem, step: Step, current: Iterate[Any]) -> Iterator[Iterate[Any]]:
+    for k in itertools.count():
+        yield current
+        if current.finished:
+            return
+        current = step.update(problem, current, k)
 
 
 def solve(
     problem: Any,
-    step: Step[Any, Any] | None = None,
+    step: Any = None,
     x0: Point = None,
     *,
     max_iter: int | None = None,
@@ -50,6 +55,7 @@ def solve(
     n_starts: int | None = None,
     verify: bool = True,
     warn: bool = True,
+    budget: Budget | None = None,
 ) -> Result:
     """Minimize `problem`, and check whether that worked.
 
@@ -87,29 +93,24 @@ def solve(
         called converged.
     warn
         Whether a run that did not converge issues a `ConvergenceWarning`.
+    budget
+        For a function that solves several times: a shared `max_time`, `callback` and `progress`.
+        The warning is then left to `budget.conclude`.
 
     Returns
     -------
     Result
         Also after Ctrl-C, with the best point so far.
     """
-    began, generator = perf_counter(), np.random.default_rng(rng)
-    problem = as_problem(problem)
+    shared, budget = budget is not None, budget or Budget(max_time, callback, progress)
+    began, problem, generator = perf_counter(), as_problem(problem), np.random.default_rng(rng)
     step = _choose_step(problem, step, generator)
-    if max_iter is None:
-        max_iter = getattr(step, "max_iter", _MAX_ITER)
-    if max_time not in (None, math.inf):
-        check_positive(max_time, "max_time", or_zero=True)
     run = Run(
         problem,
-        step,
-        max_iter=check_count(max_iter, "max_iter", 0),
+        max_iter=check_count(step.max_iter if max_iter is None else max_iter, "max_iter", 0),
         tol=check_positive(tol, "tol", or_zero=True),
-        max_time=math.inf if max_time is None else max_time,
-        began=began,
+        budget=budget,
         record=_check_record(record or {}),
-        callback=callback,
-        progress=progress if progress is None else bool(progress),
         verify=verify,
     )
     starts = _starts(problem, x0, n_starts, generator)
@@ -117,8 +118,8 @@ def solve(
     n_evals = catch_mistakes(problem, first) if verify and not problem.trusted else 0
     results: list[Result] = []
     for start in itertools.chain([first], starts):
-        results.append(run.from_start(start))
-        if results[-1].status in _ENDS_ALL_STARTS:
+        results.append(run.from_start(step, start))
+        if budget.ended:
             break
     result = replace(
         _winner(results),
@@ -126,20 +127,17 @@ def solve(
         time=perf_counter() - began,
         starts=tuple(results) if len(results) > 1 else (),
     )
-    if warn and verify:
+    budget.n_evals += result.n_evals
+    if warn and verify and not shared:
         result.warn()
     return result
 
 
-def _choose_step(problem: Problem, step: Any, rng: np.random.Generator) -> Step[Any, Any]:
+def _choose_step(problem: Problem, step: Any, rng: np.random.Generator) -> Step:
     if step is None:
-        step = problem.default_step() or Auto()
-    if isinstance(step, type) or not (hasattr(step, "init") and hasattr(step, "update")):
-        raise TypeError(
-            f"step must be an object with init and update, such as mk.RSGM() or "
-            f"mk.RSGM(mk.Geometric(0.1, 0.9)); got {type(step).__name__}. Pass a start as x0=."
-        )
-    return step.seeded(rng) if hasattr(step, "seeded") else step
+        composite = isinstance(problem, CompositeProblem)
+        step = problem.default_step() or (ProximalGradient() if composite else Auto())
+    return as_step(as_step(step).seeded(rng))
 
 
 def _check_record(record: Any) -> Mapping[str, Callable[[Point], Any]]:

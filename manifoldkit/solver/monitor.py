@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Point
+from .._utils.arrays import Point
+from ..steps.base import Iterate
 from .result import History
-from .step import Iterate
 
 _SECONDS_BEFORE_BAR = 2.0
 
@@ -22,7 +22,7 @@ class Monitor:
     ) -> None:
         self.last: Iterate[Any]
         self.n_evals = 0
-        self._record, self._progress, self._max_iter = record, progress, max_iter
+        self._record, self._progress, self.max_iter = record, progress, max_iter
         self._rows: list[dict[str, Any]] = []
         self._best: Iterate[Any] | None = None
         self._bar: Any = None
@@ -57,7 +57,10 @@ class Monitor:
         names = {name: None for row in self._rows for name in row}
         return History({name: self._column(name) for name in names})
 
-    def close(self) -> None:
+    def __enter__(self) -> "Monitor":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
         if self._bar is not None:
             self._bar.close()
 
@@ -73,6 +76,6 @@ class Monitor:
 
             # disable=None keeps a bar that nobody asked for out of log files.
             quiet = False if self._progress else None
-            self._bar = tqdm(total=self._max_iter, initial=self.n_iter, leave=False, disable=quiet)
+            self._bar = tqdm(total=self.max_iter, initial=self.n_iter, leave=False, disable=quiet)
         self._bar.set_postfix_str(f"cost {cost:.6g}", refresh=False)
         self._bar.update(self.n_iter - self._bar.n)

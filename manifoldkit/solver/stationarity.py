@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Point, Vector, flatten, unflatten
+from .._utils.arrays import Array, Point, Vector, flatten, unflatten
+from .._utils.inputs import check_positive
+from .._utils.linalg import norm
+from .._utils.report import Report
+from ..manifolds import Manifold
+from ..objectives import Verdict
+from ..objectives.problem import as_problem
 from .hull import Hull
-from .inputs import check_positive
-from .linalg import norm
-from .manifolds import Manifold
-from .problem import as_problem
-from .report import Report
-from .step import Verdict
 
 RADIUS, TOLERANCE = 1e-7, 1e-6
 _SEED = 0x5EED  # fixed, so that the same point always gets the same verdict

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from .arrays import Array, Point
-from .report import Report
-from .step import Iterate
+from .._utils.arrays import Array, Point
+from .._utils.report import Report
+from ..steps.base import Iterate
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ConvergenceWarning(UserWarning):
@@ -24,6 +26,10 @@ class Status(Enum):
     """The point was checked, and is stationary."""
     STALLED = "stalled"
     """The steps vanished at a point that is not stationary."""
+    INFEASIBLE = "infeasible"
+    """The constraints are violated, and no small move lessens that."""
+    DOUBTFUL = "doubtful"
+    """Of a one-call fit: the point is stationary, but the data does not bear the model out."""
     MAX_ITER = "out of iterations"
     """The budget `max_iter` ran out first."""
     MAX_TIME = "out of time"
@@ -118,6 +124,6 @@ class Result(Report):
 def depth_of_caller() -> int:
     """The stack level of the user's line, which is where a warning should point."""
     frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, depth = frame.f_back, depth + 1
     return depth

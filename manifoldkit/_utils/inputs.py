@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..limits import require_memory
 from .arrays import Array
-from .limits import require_memory
 
 
 def check_count(value: Any, name: str, low: int = 1, high: float | None = None) -> int:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import qr_delete, qr_insert
 from scipy.linalg.lapack import dtrtrs
 
-from .arrays import Array
-from .linalg import norm
+from .._utils.arrays import Array
+from .._utils.linalg import norm
 
 _MAX_NUMBERS = 2**23  # 64 MiB for the vectors that are kept
 

@@ -9,7 +9,7 @@ import numpy as np
 from autograd.core import make_vjp
 from autograd.numpy.numpy_boxes import ArrayBox
 
-from .arrays import Point, Vector
+from .._utils.arrays import Point, Vector
 
 _tracing = ContextVar("tracing", default=False)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import atoms
-from .arrays import Array
-from .inputs import check_positive
+from .. import atoms
+from .._utils.arrays import Array
+from .._utils.inputs import check_positive
 
 _TINY = np.finfo(float).tiny
 

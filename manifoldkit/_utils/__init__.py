@@ -1,0 +1,1 @@
+"""Arrays, input, linear algebra and reports: what every layer uses."""
