@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import reprlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -98,8 +99,26 @@ class Labels:
 
     @classmethod
     def of(cls, X: Any) -> "Labels":
-        """The labels of `X`; none unless it is a pandas data frame."""
-        return cls(X.index, X.columns) if _is_pandas(X) and X.ndim == 2 else cls()
+        """The labels of `X`. Only pandas has row labels, and only data frames have any."""
+        if _is_pandas(X) and X.ndim == 2:
+            return cls(X.index, X.columns)
+        return cls(None, X.columns) if hasattr(type(X), "get_column") else cls()  # polars
+
+    def align(self, X: Any, name: str = "X") -> Any:
+        """New samples `X`, with their columns in the order of these, the fitted ones.
+
+        Where either side has no labels, columns go by position. Other labels are refused.
+        """
+        columns = Labels.of(X).columns
+        if columns is None or self.columns is None or list(columns) == list(self.columns):
+            return X
+        given, fitted = list(columns), list(self.columns)
+        if set(given) != set(fitted) or not len(given) == len(fitted) == len(set(fitted)):
+            raise ValueError(
+                f"{name} has other column labels than the fit: {reprlib.repr(given)} in place of "
+                f"{reprlib.repr(fitted)}. Rename them, or pass an array to go by position."
+            )
+        return X.loc[:, fitted] if _is_pandas(X) else X.select(fitted)
 
     def table(self, values: Array, rows: bool = True, columns: bool = True) -> Any:
         """`values` under the row labels, the column labels or both."""
