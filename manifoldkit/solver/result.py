@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -13,6 +14,9 @@ from .._utils.report import Report
 from ..steps.base import Iterate
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+# Set by a sweep. The filters of `warnings` would not do: all threads share them.
+silenced: ContextVar[bool] = ContextVar("silenced", default=False)
 
 
 class ConvergenceWarning(UserWarning):
@@ -107,7 +111,7 @@ class Result(Report):
     def warn(self) -> None:
         """Issue a `ConvergenceWarning`, unless the run converged or its caller ended it."""
         if self.status not in (Status.CONVERGED, Status.STOPPED, Status.UNCHECKED):
-            warnings.warn(self.message, ConvergenceWarning, stacklevel=depth_of_caller())
+            warn_caller(self.message)
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {
@@ -119,6 +123,12 @@ class Result(Report):
         if self.starts:
             values["starts"] = len(self.starts)
         return f"Result: {self.status.value}", values, self.message
+
+
+def warn_caller(message: str, category: type[ConvergenceWarning] = ConvergenceWarning) -> None:
+    """Issue a warning at the user's line, unless this is a trial of a sweep."""
+    if not silenced.get():
+        warnings.warn(message, category, stacklevel=depth_of_caller())
 
 
 def depth_of_caller() -> int:
