@@ -32,8 +32,9 @@ class _Transformer(TransformerMixin, BaseEstimator):
         """Check `X` against the fit, and give it without labels."""
         if not fitting:
             check_is_fitted(self)
-        # scikit-learn would drop masks, sum repeated coordinates and not name a text column.
-        if issparse(X) or np.ma.isMaskedArray(X) or hasattr(X, "iloc"):
+        # scikit-learn would drop masks, sum repeated coordinates, read dates as numbers and not
+        # name a text column.
+        if issparse(X) or np.ma.isMaskedArray(X) or hasattr(X, "columns") or hasattr(X, "iloc"):
             values = X if issparse(X) else as_matrix(X, allow_nan=True)
             validate_data(self, X, reset=fitting, skip_check_array=True)
             return values

@@ -11,6 +11,8 @@ import numpy as np
 from ..limits import require_memory
 from .arrays import Array
 
+_Time = np.datetime64 | np.timedelta64
+
 
 def check_count(value: Any, name: str, low: int = 1, high: float | None = None) -> int:
     """Return `value` as an int between `low` and `high`, both included."""
@@ -48,6 +50,9 @@ def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
         values = _without_repeats(values, name).toarray()
     elif _is_pandas(values):
         values = _from_pandas(values, name)
+    elif _is_polars(values) and values.width:  # as a whole, it would turn its dates into numbers
+        columns = [_to_float(each.to_numpy(), f"Column {each.name!r} of {name}") for each in values]
+        values = np.stack(columns, axis=1)
     array = _to_float(values, name)
     _refuse_nonfinite(array, name, allow_nan)
     return array
@@ -102,7 +107,7 @@ class Labels:
         """The labels of `X`. Only pandas has row labels, and only data frames have any."""
         if _is_pandas(X) and X.ndim == 2:
             return cls(X.index, X.columns)
-        return cls(None, X.columns) if hasattr(type(X), "get_column") else cls()  # polars
+        return cls(None, X.columns) if _is_polars(X) else cls()
 
     def align(self, X: Any, name: str = "X") -> Any:
         """New samples `X`, with their columns in the order of these, the fitted ones.
@@ -137,13 +142,17 @@ class Labels:
         return pd.Series(values, self.index)
 
 
-# Both tests go by attributes, so that dense input never pays for importing either library.
+# These tests go by attributes, so that dense input never pays for importing the libraries.
 def _is_sparse(values: Any) -> bool:
     return hasattr(type(values), "tocoo")
 
 
 def _is_pandas(values: Any) -> bool:
     return hasattr(type(values), "iloc")
+
+
+def _is_polars(values: Any) -> bool:
+    return hasattr(type(values), "get_column")
 
 
 def _from_pandas(table: Any, name: str) -> Array:
@@ -181,7 +190,7 @@ def _to_float(values: Any, name: str) -> Array:
 def _to_number(item: Any, name: str) -> float:
     if item is None or type(item).__name__ == "NAType":
         return math.nan
-    if not hasattr(item, "__float__") or isinstance(item, str | complex):
+    if not hasattr(item, "__float__") or isinstance(item, str | complex | _Time):
         found = "text" if isinstance(item, str) else type(item).__name__
         raise ValueError(f"{name} holds {found} ({item!r}), not numbers. Drop or encode it.")
     return float(item)
