@@ -6,14 +6,18 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._utils.inputs import check_count
+from ._utils.parallel import as_completed
 from ._utils.report import Report
 from .solver import Budget
-from .solver.result import ConvergenceWarning
+from .solver.result import silenced
+
+__all__ = ["Sweep", "sweep", "wilson_interval"]
 
 Row: TypeAlias = dict[str, Any]
 _Trial: TypeAlias = Callable[..., Mapping[str, Any]]
@@ -57,11 +61,17 @@ class Sweep(Report):
         -------
         list of dict
             The settings, "n", "n_failed", "success_rate", its 95% Wilson interval "low" to
-            "high", and the medians.
+            "high", and the medians. If a setting is named "n", the count is "n_trials".
         """
+        count = "n_trials" if "n" in (*self.parameters, *median) else "n"
+        if taken := {count, "n_failed", "success_rate", "low", "high"} & {
+            *self.parameters,
+            *median,
+        }:
+            raise ValueError(f"The summary has its own column {taken.pop()!r}: rename yours.")
         cells: dict[Any, list[Row]] = {}
         for row in self.rows:
-            cells.setdefault(tuple(repr(row[name]) for name in self.parameters), []).append(row)
+            cells.setdefault(setting_key([row[name] for name in self.parameters]), []).append(row)
         table = []
         for rows in cells.values():
             ran = [row for row in rows if not row["exception"]]
@@ -69,7 +79,7 @@ class Sweep(Report):
             low, high = wilson_interval(wins, len(rows))
             table.append(
                 {name: rows[0][name] for name in self.parameters}
-                | {"n": len(rows), "n_failed": len(rows) - len(ran)}
+                | {count: len(rows), "n_failed": len(rows) - len(ran)}
                 | {"success_rate": wins / len(rows), "low": low, "high": high}
                 | {name: float(np.median([r[name] for r in ran] or math.nan)) for name in median}
             )
@@ -130,11 +140,14 @@ def sweep(
             raise TypeError(f"grid[{name!r}] must be a list of values, got {values!r}.")
     seeds = seeds if isinstance(seeds, Iterable) else range(check_count(seeds, "seeds"))
     tasks = [dict(zip([*grid, "seed"], v)) for v in itertools.product(*grid.values(), seeds)]
-    rows: list[Row] = []
+    finished: dict[int, Row] = {}
     quiet = None if progress is None else not progress
     with Budget() as budget:
-        for row in tqdm(_rows(trial, tasks, n_jobs), total=len(tasks), leave=False, disable=quiet):
-            rows.append(row)
+        outcomes = _outcomes(trial, tasks, n_jobs)
+        for index, outcome in tqdm(outcomes, total=len(tasks), leave=False, disable=quiet):
+            finished[index] = outcome
+    # The settings are the caller's own objects: the copies from a worker may not equal them.
+    rows = [tasks[index] | finished[index] for index in sorted(finished)]
     if budget.ended:
         warnings.warn(f"Interrupted after {len(rows)} of {len(tasks)} trials.", stacklevel=2)
     result = Sweep(rows, tuple(grid))
@@ -153,33 +166,48 @@ def wilson_interval(successes: int, n: int) -> tuple[float, float]:
     return (centre - half if successes else 0.0), (centre + half if successes < n else 1.0)
 
 
-def _rows(trial: _Trial, tasks: list[Row], n_jobs: int) -> Iterator[Row]:
-    from joblib import Parallel, delayed
-
-    def in_parallel(batch: list[Row]) -> Iterator[Row]:
-        return Parallel(n_jobs, return_as="generator")(delayed(_attempt)(trial, t) for t in batch)
-
-    done = 0
-    while done < len(tasks):
-        try:
-            for row in in_parallel(tasks[done:]):
-                done += 1
-                yield row
-        except BrokenExecutor:  # a worker died: try the next trial alone, to see if it was that one
-            try:
-                (row,) = in_parallel([tasks[done]])
-            except BrokenExecutor:
-                row = tasks[done] | {"exception": "The worker process died: a crash, or no memory."}
-            done += 1
-            yield row
-
-
-def _attempt(trial: _Trial, task: Row) -> Row:
+def setting_key(value: Any) -> Any:
+    """A key that two values share only if they are the same setting, whatever they print as."""
+    if isinstance(value, Mapping):
+        return setting_key(list(value.items()))
+    if isinstance(value, list | tuple):
+        return type(value), tuple(map(setting_key, value))
     try:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        hash(value)
+    except TypeError:  # an array, or an object that holds one
+        return id(value)
+    return type(value), value if value == value else "NaN"
+
+
+def _outcomes(trial: _Trial, tasks: list[Row], n_jobs: int) -> Iterator[tuple[int, Row]]:
+    """The index and the outcome of each task, as they finish."""
+    pending = {index: partial(_attempt, trial, task, index) for index, task in enumerate(tasks)}
+    while pending:
+        try:
+            for index, outcome in as_completed(list(pending.values()), n_jobs):
+                del pending[index]
+                yield index, outcome
+        except BrokenExecutor:  # a worker died: try the next trial alone, to see if it was that one
+            index = min(pending)
+            try:
+                yield from as_completed([pending.pop(index)], n_jobs)
+            except BrokenExecutor:
+                yield index, {"exception": "The worker process died: a crash, or no memory."}
+
+
+def _attempt(trial: _Trial, task: Row, index: int) -> tuple[int, Row]:
+    token = silenced.set(True)
+    try:
+        # Without a budget of the worker's own, a solve would take Ctrl-C as meant for itself,
+        # and its unfinished result would count as a measurement.
+        with Budget() as budget:
             measured = trial(**task)
+        if budget.ended:
+            raise KeyboardInterrupt
         if not isinstance(measured, Mapping):
             raise TypeError(f"a trial must return a dict, got {type(measured).__name__}")
-        return {**task, **measured, **task, "exception": None}
+        return index, {k: v for k, v in measured.items() if k not in task} | {"exception": None}
     except Exception as error:
-        return task | {"exception": f"{type(error).__name__}: {error}"}
+        return index, {"exception": f"{type(error).__name__}: {error}"}
+    finally:
+        silenced.reset(token)

@@ -58,6 +58,14 @@ def test_convergence_draws_the_error_and_the_bound(run):
     assert ax.get_yscale() == "log"
 
 
+@pytest.mark.parametrize("x", ["seconds", "evaluations"])
+def test_convergence_against_the_work_done(run, x):
+    history = mk.History(cost=np.array([3.0, 2, 1]), seconds=[0, 0.1, 0.4], evaluations=[1, 5, 6])
+    ax = plotting.convergence(replace(run, history=history), "cost", x=x)
+    np.testing.assert_array_equal(ax.lines[0].get_xydata().T, [history[x], [3, 2, 1]])
+    assert ax.get_xlabel() == x
+
+
 def test_a_hopping_run_is_drawn_under_its_upper_edge(run):
     hopping = replace(run, history=mk.History(cost=np.tile([3.0, 1.0], 200)))
     raw, edge = plotting.convergence(hopping, "cost").lines
@@ -99,6 +107,16 @@ def test_success_curve_sorts_and_keeps_every_point_in_view():
     assert ax.get_xscale() == "log"
     assert 0.5 < ax.get_xlim()[0] < 1 < 100 < ax.get_xlim()[1] < 200
     assert ax.get_legend().get_title().get_text() == "y"
+
+
+def test_settings_that_print_alike_or_are_lists_stay_apart():
+    costs = [lambda x: x, lambda x: -x]
+    rows = summary([[1, 2], [3, 4]], costs, lambda x, y: 0.5 + y(x[0]) / 10)
+    ax = plotting.success_curve(rows, "x", by="y")
+    np.testing.assert_allclose([line.get_ydata() for line in ax.lines], [[0.6, 0.8], [0.4, 0.2]])
+    assert ax.get_legend_handles_labels()[1] == ["<lambda> (1)", "<lambda> (2)"]
+    cells = plotting.phase_diagram(rows, "x", "y").collections[0].get_array()
+    np.testing.assert_allclose(cells, [[0.6, 0.8], [0.4, 0.2]])
 
 
 def test_phase_diagram_puts_each_rate_in_its_cell():
@@ -178,6 +196,8 @@ def test_alpha_profile_and_schedule_plane():
         (lambda run: plotting.convergence([run]), "dict of them"),
         (lambda run: plotting.convergence(run, "angle"), "record="),
         (lambda run: plotting.success_curve(summary([1], [1, 2]), "x"), "by="),
+        (lambda run: plotting.convergence(run, x="time"), '"seconds" or'),
+        (lambda run: plotting.convergence(run, x="seconds", bound=abs), "of the iteration"),
         (lambda run: plotting.success_curve([], "x"), "summary"),
         (lambda run: plotting.phase_diagram(summary([1], [1]), "x", "z"), "no 'z'"),
         (lambda run: plotting.phase_diagram(summary([1, 1], [1]), "x", "y"), "one row for each"),

@@ -1,9 +1,9 @@
 """Figures of runs and of sweeps."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._utils.arrays import Array
 from ..solver.result import Result
+from ..sweeps import setting_key
 from .style import MARKERS, axes, cell_edges, colorbar, finish, literal, next_line
 
 _Rows = Sequence[Mapping[str, Any]]
@@ -24,11 +25,12 @@ def convergence(
     results: Result | Mapping[Any, Result],
     key: str | None = None,
     *,
+    x: Literal["iteration", "seconds", "evaluations"] = "iteration",
     bound: Any = None,
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot a column of the history against the iteration, on a log scale unless it is negative.
+    """Plot a column of the history, on a log scale unless it is negative.
 
     A long run that hops up and down would be a solid band. It is drawn pale, under its upper edge.
 
@@ -38,10 +40,16 @@ def convergence(
         One result, or several by name.
     key
         The column. By default "error" or "distance" if recorded, else the cost above its lowest.
+    x
+        What to plot against. Steps differ in their work an iteration, so compare them by
+        "seconds" or by "evaluations" of the cost.
     bound
-        A function of k to draw over the curves, such as `diagnostics.rate_bound` returns.
+        A function of k to draw over the curves, such as `diagnostics.rate_bound` returns. It needs
+        the iteration on the horizontal axis.
     label
         The name of a single result.
+    ax
+        Where to draw. By default on a new figure.
     """
     named = results if isinstance(results, Mapping) else {label: results}
     if not named or not all(isinstance(result, Result) for result in named.values()):
@@ -49,6 +57,10 @@ def convergence(
             "convergence takes a Result, such as fit.result, or a dict of them by name; "
             f"got {type(results).__name__}."
         )
+    if x not in ("iteration", "seconds", "evaluations"):
+        raise ValueError(f'x must be "iteration", "seconds" or "evaluations", got {x!r}.')
+    if bound is not None and x != "iteration":
+        raise ValueError(f"A bound is a function of the iteration. Omit it, or omit x={x!r}.")
     histories = [result.history for result in named.values()]
     if key is None:
         key = next((k for k in ("error", "distance") if all(k in h for h in histories)), None)
@@ -60,13 +72,14 @@ def convergence(
     else:
         curves = [history[key] for history in histories]
     ax, values = axes(ax), np.concatenate(curves)
-    for name, curve in zip(named, curves):
+    for name, history, curve in zip(named, histories, curves):
+        work = np.arange(len(curve)) if x == "iteration" else history[x]
         label, marker = None if name is None else literal(name), "o" if len(curve) < 25 else ""
         style = next_line(ax)
         if _hops(curve):
-            ax.plot(curve, color=style["color"], linewidth=0.6, alpha=0.25)
+            ax.plot(work, curve, color=style["color"], linewidth=0.6, alpha=0.25)
             curve = _upper_edge(curve)
-        ax.plot(curve, label=label, marker=marker, markersize=5, **style)
+        ax.plot(work, curve, label=label, marker=marker, markersize=5, **style)
     if np.any(values > 0) and not np.any(values < 0):
         ax.set_yscale("log")
     if bound is not None:
@@ -75,8 +88,8 @@ def convergence(
         in_view = np.maximum(promised, 1e-3 * values[values > 0].min(initial=1.0))
         (line,) = ax.plot(in_view, color="black", linestyle=":", linewidth=2.2, label="bound")
         line.set_ydata(promised)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    return finish(ax, "iteration", key or "cost − lowest cost")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=x != "seconds", steps=[1, 2, 5, 10]))
+    return finish(ax, x, key or "cost − lowest cost")
 
 
 def success_curve(
@@ -93,19 +106,21 @@ def success_curve(
     """
     _require_columns(rows, x, by or x, "success_rate", "low", "high")
     ax, setting = axes(ax), _Setting(rows, x)
-    names = list(dict.fromkeys(row[by] if by else None for row in rows))
-    for index, name in enumerate(names):
-        chosen = sorted((row for row in rows if by is None or row[by] == name), key=setting.place)
+    series = _Setting(rows, by, sort=False) if by else None
+    labels = series.labels if series else [None]
+    for index, label in enumerate(labels):
+        chosen = [row for row in rows if series is None or series.index(row) == index]
+        chosen.sort(key=setting.place)
         places = [setting.place(row) for row in chosen]
         if len(set(places)) < len(places):
             raise ValueError(f"Several rows share one {x!r}. Name the other setting with by=.")
         rates = np.array([[row["success_rate"], row["low"], row["high"]] for row in chosen]).T
         rate, one_end, other_end = 1 - rates if failure else rates
-        style, label = next_line(ax), literal(name) if by else None
+        style = next_line(ax)
         (line,) = ax.plot(places, rate, marker=MARKERS[index % len(MARKERS)], label=label, **style)
         bars = ax.vlines(places, one_end, other_end, color=style["color"], alpha=0.5, linewidth=1.5)
         # Rates often tie at 0 or 1, so each curve is moved aside by a few points.
-        aside = offset_copy(ax.transData, ax.figure, 4 * index - 2 * len(names) + 2, 0, "points")
+        aside = offset_copy(ax.transData, ax.figure, 4 * index - 2 * len(labels) + 2, 0, "points")
         line.set_transform(aside)
         bars.set_transform(aside)
     setting.mark(ax.xaxis, ax.set_xscale)
@@ -126,12 +141,12 @@ def phase_diagram(
     setting that grows by factors gets a log scale.
     """
     _require_columns(rows, x, y, value)
-    if len({(row[x], row[y]) for row in rows}) < len(rows):
+    across, up = _Setting(rows, x), _Setting(rows, y)
+    if len({(across.index(row), up.index(row)) for row in rows}) < len(rows):
         raise ValueError(f"Several rows share one {x!r} and {y!r}. Pass one row for each cell.")
-    ax, across, up = axes(ax), _Setting(rows, x), _Setting(rows, y)
-    cells = np.full((len(up.values), len(across.values)), np.nan)
+    ax, cells = axes(ax), np.full((len(up.places), len(across.places)), np.nan)
     for row in rows:
-        cells[up.values.index(row[y]), across.values.index(row[x])] = row[value]
+        cells[up.index(row), across.index(row)] = row[value]
     known = cells[np.isfinite(cells)]
     if value == "success_rate":
         scale = Normalize(0, 1)
@@ -158,27 +173,43 @@ def _upper_edge(curve: Array) -> Array:
 class _Setting:
     """Where the values of a setting go on an axis: numbers at themselves, names in turn."""
 
-    def __init__(self, rows: _Rows, name: str) -> None:
-        self.name, self.values = name, list(dict.fromkeys(row[name] for row in rows))
-        self.numeric = all(isinstance(v, Real) and not isinstance(v, bool) for v in self.values)
-        if self.numeric:
-            self.values.sort()
-        self.places = np.array(self.values if self.numeric else range(len(self.values)), float)
+    def __init__(self, rows: _Rows, name: str, sort: bool = True) -> None:
+        column = [row[name] for row in rows]
+        self.name = name
+        self.numeric = sort and all(
+            isinstance(v, Real) and not isinstance(v, bool) and math.isfinite(v) for v in column
+        )
+        self.key: Callable[[Any], Any] = float if self.numeric else setting_key
+        values = {self.key(value): value for value in (sorted(column) if self.numeric else column)}
+        self.indices = {key: index for index, key in enumerate(values)}
+        self.places = np.array(list(values) if self.numeric else range(len(values)), float)
+        self.labels = [f"{v:.4g}" for v in values] if self.numeric else _names(values.values())
         self.log = False
         if len(self.places) > 2 and self.places[0] > 0 and self.places[-1] >= 8 * self.places[0]:
             gaps, ratios = np.diff(self.places), np.diff(np.log(self.places))
             self.log = bool(ratios.max() / ratios.min() < gaps.max() / gaps.min())
 
+    def index(self, row: Mapping[str, Any]) -> int:
+        return self.indices[self.key(row[self.name])]
+
     def place(self, row: Mapping[str, Any]) -> float:
-        return float(self.places[self.values.index(row[self.name])])
+        return float(self.places[self.index(row)])
 
     def mark(self, axis: Axis, set_scale: Callable[[str], None]) -> None:
         if self.log:
             set_scale("log")
-        every = math.ceil(len(self.values) / 8) if self.numeric else 1
-        labels = [f"{float(v):.4g}" if self.numeric else literal(v) for v in self.values]
-        axis.set_ticks(self.places[::every], labels[::every])
+        every = math.ceil(len(self.places) / 8) if self.numeric else 1
+        axis.set_ticks(self.places[::every], self.labels[::every])
         axis.set_ticks([], minor=True)
+
+
+def _names(values: Iterable[Any]) -> list[str]:
+    """A label for each value. Those that print alike are numbered."""
+    names = [literal(getattr(value, "__name__", value)) for value in values]
+    return [
+        name if names.count(name) == 1 else f"{name} ({names[: index + 1].count(name)})"
+        for index, name in enumerate(names)
+    ]
 
 
 def _require_columns(rows: _Rows, *names: str) -> None:
