@@ -1,4 +1,8 @@
-"""Compressed modes (Ozoliņš, Lai, Caflisch and Osher, 2013): localized low-energy states.
+"""
+Compressed modes
+================
+
+Localized low-energy states (Ozoliņš, Lai, Caflisch and Osher, 2013).
 
 Minimize tr(XᵀHX) + μ‖X‖₁ over orthonormal X, where H = −½ d²/dx² on a ring of length 50.
 """

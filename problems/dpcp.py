@@ -1,6 +1,11 @@
-"""Dual principal component pursuit: minimize the sum of the distances from a subspace.
+"""
+Robust subspaces
+================
 
-Experiments
+Dual principal component pursuit: minimize the sum of the distances from a subspace.
+
+Experiments::
+
   convergence   RSGM with geometric steps, for several rates of decay (the default)
   phase         success from the spectral start, over the numbers of inliers and outliers
   cloud         the main plane of a point cloud: --points FILE, or else a stereo scan of a floor

@@ -1,4 +1,9 @@
-"""l1 low-rank recovery: minimize ‖UVᵀ − M‖₁, to see a low-rank matrix through gross errors."""
+"""
+Low-rank recovery
+=================
+
+Minimize ‖UVᵀ − M‖₁, to see a low-rank matrix through gross errors.
+"""
 
 import numpy as np
 from _cli import run

@@ -1,6 +1,11 @@
-"""Orthogonal dictionary learning: minimize the ℓ1 norm of the codes.
+"""
+Dictionary learning
+===================
 
-Experiments
+Orthogonal dictionary learning: minimize the ℓ1 norm of the codes.
+
+Experiments::
+
   convergence   RSGM from a random start, for one atom and for all (the default)
   samples       success against the number of samples
   patches       a dictionary of image patches, beside PCA and the DCT

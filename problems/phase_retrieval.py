@@ -1,6 +1,10 @@
-"""Robust phase retrieval: find x from squares bᵢ = (aᵢᵀx)², some of them wrong.
+r"""
+Robust phase retrieval
+======================
 
-Minimize Σ |(aᵢᵀx)² − bᵢ|. The answer is defined up to its sign.
+Find x from squares bᵢ = (aᵢᵀx)², some of them wrong.
+
+Minimize :math:`\sum_i |(a_i^\top x)^2 - b_i|`. The answer is defined up to its sign.
 """
 
 import numpy as np

@@ -1,6 +1,11 @@
-"""Robust matrix completion: a low-rank matrix from a few of its entries, some of them corrupted.
+"""
+Matrix completion
+=================
 
-Experiments
+Robust matrix completion: a low-rank matrix from a few of its entries, some of them corrupted.
+
+Experiments::
+
   convergence    both steps on the poster's instance (the default)
   bisection      the search for the number of outliers, without and with noise
   oversampling, input-rank, condition

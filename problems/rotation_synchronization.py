@@ -1,4 +1,8 @@
-"""Robust rotation synchronization: find rotations Rᵢ from ratios Mᵢⱼ ≈ RᵢRⱼᵀ, many of them wrong.
+"""
+Rotation synchronization
+========================
+
+Find rotations Rᵢ from ratios Mᵢⱼ ≈ RᵢRⱼᵀ, many of them wrong.
 
 Minimize Σ ‖Rᵢ − MᵢⱼRⱼ‖. The answer is defined up to one rotation applied to all.
 """

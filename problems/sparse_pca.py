@@ -1,4 +1,9 @@
-"""Sparse PCA: minimize −tr(XᵀCX) + μ‖X‖₁ over orthonormal loadings X, for a covariance C."""
+"""
+Sparse PCA
+==========
+
+Minimize −tr(XᵀCX) + μ‖X‖₁ over orthonormal loadings X, for a covariance C.
+"""
 
 import numpy as np
 from _cli import run

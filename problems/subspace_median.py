@@ -1,4 +1,8 @@
-"""The median of subspaces: minimize the sum of the geodesic distances on the Grassmannian.
+"""
+The median of subspaces
+=======================
+
+Minimize the sum of the geodesic distances on the Grassmannian.
 
 It stays on a cluster that holds a good share of the subspaces, where their mean is dragged away.
 """

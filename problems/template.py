@@ -1,4 +1,8 @@
-"""A problem to copy: the direction of a line through the origin, among outliers.
+"""
+A template
+==========
+
+A problem to copy: the direction of a line through the origin, among outliers.
 
 Replace the data, the manifold and the cost, and keep the rest.
 """

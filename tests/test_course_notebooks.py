@@ -63,8 +63,9 @@ def test_a_badly_marked_solution_is_refused(build, code):
         build.without_solutions(code)
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
-def test_untouched_student_copy_runs_through(lesson, tmp_path, monkeypatch):
+def test_an_untouched_handout_runs_by_itself(tmp_path, monkeypatch):
+    """One lesson stands for all: the build of the website runs each."""
+    lesson = LESSONS[0]
     handout = shutil.copytree(COURSE / "student", tmp_path / "handout")
     cells = execute(handout / f"{lesson.stem}.ipynb", monkeypatch)
     numbers = re.findall(r"### Exercise (\S+)", lesson.read_text(encoding="utf-8"))

@@ -1,7 +1,6 @@
 """The short modules in problems/, against planted solutions and published values."""
 
 import runpy
-from pathlib import Path
 
 import compressed_modes
 import low_rank_recovery
@@ -68,20 +67,9 @@ def test_low_rank_recovery():
     assert_recovers(low_rank_recovery.make_problem(M, 3), truth)
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        template,
-        sparse_pca,
-        compressed_modes,
-        subspace_median,
-        rotation_synchronization,
-        phase_retrieval,
-        low_rank_recovery,
-    ],
-)
-def test_each_runs_as_a_script_and_draws(module, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", [Path(module.__file__).name, "--save", str(tmp_path / "f.png")])
-    runpy.run_path(module.__file__, run_name="__main__")
+def test_a_script_saves_its_figure(tmp_path, monkeypatch, capsys):
+    """One script stands for all: the build of the website runs each."""
+    monkeypatch.setattr("sys.argv", ["template.py", "--save", str(tmp_path / "figure.png")])
+    runpy.run_path(template.__file__, run_name="__main__")
     assert "Result: converged" in capsys.readouterr().out
-    assert (tmp_path / "f.png").stat().st_size > 10_000
+    assert (tmp_path / "figure.png").stat().st_size > 10_000

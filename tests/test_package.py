@@ -10,7 +10,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    page
+    for pattern in ("README.md", "docs/*.md", "docs/problems/*.md", "docs/benchmarks/*.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 
 
 def python(*arguments, **options):
