@@ -27,7 +27,7 @@ extensions = [
 ]
 exclude_patterns = ["gallery/**.ipynb", "gallery/**.md", "**/.ipynb_checkpoints"]
 default_role = "py:obj"  # `name` in a docstring is a link if the name is known, and else code
-smartquotes = False
+smartquotes_action = "D"  # dashes only
 
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True

@@ -180,7 +180,7 @@ of steps, here $\log 0.1 / \log 0.95 \approx 45$.
 ### Exercise 2.2
 
 Write the method yourself. Take `n_steps` steps from `b`, and return the last point.
-`problem.subgradient(b)` gives $G$.
+`problem.subgradient(b)` gives $G$. Any retraction will do.
 """
 
 

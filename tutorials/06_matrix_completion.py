@@ -115,13 +115,15 @@ for iteration in range(1, 10):
     errors.append(np.linalg.norm(L - truth) / np.linalg.norm(truth))
     print(f"iteration {iteration}: error {errors[-1]:.0e}")
 
-_, panels = plotting.subplots(1, 3, figsize=(10, 4.4))
-pictures = {"observed (white: missing)": X, "recovered": L, "corruption found": np.abs(X - L)}
+figure, panels = plotting.subplots(1, 3, figsize=(11, 4.2))
+pictures = {"observed X": X, "recovered L": L, "corruption found": np.abs(X - L)}
 for ax, (title, picture) in zip(panels, pictures.items()):
     ax.imshow(picture, cmap="cividis", vmin=-2 * truth.std(), vmax=2 * truth.std())
     ax.set_title(title, fontsize=13)
     ax.set_axis_off()
-panels[2].images[0].set_clim(0, 2 * truth.std())
+panels[2].images[0].set(cmap="viridis", clim=(0, np.nanmax(np.abs(X - L))))
+figure.colorbar(panels[1].images[0], ax=panels[:2], extend="both", label="entry (white: missing)")
+figure.colorbar(panels[2].images[0], label="|X − L| (white: missing)")
 plt.show()
 
 # %% [markdown]

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Mapping
+from types import CodeType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ Checker = Callable[[Any, np.random.Generator], None]
 class Outcome(NamedTuple):
     """How an exercise stands, with the hint if it is wrong."""
 
-    state: Literal["correct", "wrong", "open"]
+    state: Literal["correct", "wrong", "open", "waiting"]
     hint: str = ""
 
 
@@ -22,6 +23,7 @@ class WrongAnswerError(Exception):
 
 EXERCISES: dict[str, Checker] = {}
 OUTCOMES: dict[str, Outcome] = {}
+ANSWER_NAMES: dict[str, str] = {}
 
 
 def exercise(number: str) -> Callable[[Checker], Checker]:
@@ -33,11 +35,15 @@ def check(number: str, answer: Any) -> None:
     """Print whether `answer` solves the exercise. A wrong answer never stops the notebook."""
     if number not in EXERCISES:
         raise ValueError(f"There is no exercise {number!r}. Give its number as text, as in '1.2'.")
-    OUTCOMES[number] = outcome = _grade(EXERCISES[number], answer)
+    outcome = _grade(EXERCISES[number], answer)
+    if outcome.state != "correct":
+        outcome = _waiting(number, answer) or outcome
+    OUTCOMES[number], ANSWER_NAMES[number] = outcome, getattr(answer, "__name__", "")
     lines = {
         "correct": f"✓ Exercise {number} is correct.",
         "wrong": f"✗ Exercise {number} is not right yet. {outcome.hint}",
         "open": f"○ Exercise {number} is still open: write your code and run the cell again.",
+        "waiting": f"○ Exercise {number} cannot be checked yet. {outcome.hint}",
     }
     print(lines[outcome.state])
 
@@ -47,7 +53,8 @@ def progress(lesson: int) -> None:
     numbers = [number for number in EXERCISES if number.startswith(f"{lesson}.")]
     states = {number: OUTCOMES.get(number, Outcome("open")).state for number in numbers}
     print(f"Lesson {lesson}: {list(states.values()).count('correct')} of {len(numbers)} correct.")
-    for state, label in (("wrong", "Not right yet"), ("open", "Still open")):
+    labels = {"wrong": "Not right yet", "open": "Still open", "waiting": "Waiting for another"}
+    for state, label in labels.items():
         if left := [number for number in numbers if states[number] == state]:
             print(f"{label}: {', '.join(left)}.")
 
@@ -90,6 +97,22 @@ def call(answer: Callable[..., Any], *arguments: Any) -> Any:
         same = not isinstance(before, np.ndarray) or before.tobytes() == after.tobytes()
         require(same, "Your function changed its input. Work on a copy, and avoid -= and /=.")
     return value
+
+
+def _waiting(number: str, answer: Any) -> Outcome | None:
+    """The fault may lie in the answer to another exercise, which this one calls."""
+    used = _names_in(getattr(answer, "__code__", None))
+    for other, name in ANSWER_NAMES.items():
+        if other != number and name in used and OUTCOMES[other].state != "correct":
+            hint = f"It uses `{name}`: finish exercise {other}, then run this cell again."
+            return Outcome("waiting", hint)
+    return None
+
+
+def _names_in(code: Any) -> set[str]:
+    if not isinstance(code, CodeType):
+        return set()
+    return set(code.co_names).union(*map(_names_in, code.co_consts))
 
 
 def _grade(checker: Checker, answer: Any) -> Outcome:

@@ -1,12 +1,13 @@
 """A figure that follows sliders in a live notebook, and stands still anywhere else."""
 
 import io
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython import get_ipython
-from IPython.display import Image, display
+from IPython.display import display
 
 
 class Slider:
@@ -34,24 +35,37 @@ def explore(draw: Callable[..., Any], **sliders: Slider) -> None:
             description=slider.label,
             continuous_update=False,
             style={"description_width": "9em"},
-            layout={"width": "36em"},
+            layout={"width": "36em", "max_width": "95%"},
         )
         for name, slider in sliders.items()
     }
-    display(ipywidgets.VBox(list(controls.values())))
-    # The picture is an ordinary output, not part of a widget, so every viewer can show it.
-    picture = display(_render(draw, starts), display_id=True)
+    still = _render(draw, starts)
+    # The picture is a widget, whose state the kernel keeps, so it outlives a reload of the page.
+    picture = ipywidgets.Image(value=still, layout={"max_width": "100%"})
+    failure = ipywidgets.Output()
+    panel = ipywidgets.VBox([*controls.values(), picture], layout={"align_items": "flex-start"})
 
     def redraw(_: Any) -> None:
-        picture.update(_render(draw, {name: each.value for name, each in controls.items()}))
+        try:
+            picture.value = _render(draw, {name: each.value for name, each in controls.items()})
+            shown = picture
+        except Exception:
+            failure.outputs = ()
+            failure.append_stderr(f"The figure could not be drawn.\n{traceback.format_exc()}")
+            shown = failure
+        panel.children = [*controls.values(), shown]
 
     for control in controls.values():
         control.observe(redraw, "value")
+    # A viewer without widgets, such as the website, falls back on the still figure.
+    display(panel._repr_mimebundle_() | {"image/png": still}, raw=True)
 
 
-def _render(draw: Callable[..., Any], values: dict[str, float]) -> Image:
-    draw(**values)
-    figure, png = plt.gcf(), io.BytesIO()
-    figure.savefig(png, format="png")
-    plt.close(figure)
-    return Image(png.getvalue())
+def _render(draw: Callable[..., Any], values: dict[str, float]) -> bytes:
+    png = io.BytesIO()
+    try:
+        draw(**values)
+        plt.savefig(png, format="png")
+    finally:
+        plt.close()
+    return png.getvalue()

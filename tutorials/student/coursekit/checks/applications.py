@@ -43,7 +43,7 @@ def reweighted_normal(answer: Any, rng: Generator) -> None:
         "The normal is the direction of least spread, not of most.": eigenvector(1, -1),
     }
     hint = "Take the eigenvector of Σ wᵢxᵢxᵢᵀ with the least eigenvalue. `eigh` returns columns."
-    expect(found, eigenvector(1), hint, mistakes)
+    expect(found, eigenvector(1), hint, mistakes, rtol=1e-3)  # room for a guard against 1/0
 
 
 @exercise("4.3")
@@ -102,6 +102,7 @@ def compress(answer: Any, rng: Generator) -> None:
     }
     hint = "The codes are Aᵀy. Set all but the s largest to zero, and multiply by A."
     expect(call(answer, A, A @ codes, 2), A @ kept, hint, mistakes)
+    expect(call(answer, A, A @ codes, 4), A @ (codes * [1, 0, 1, 1, 1]), hint)
 
 
 @exercise("6.1")
@@ -120,14 +121,15 @@ def oversampling(answer: Any, rng: Generator) -> None:
 def suspects(answer: Any, rng: Generator) -> None:
     L = rng.standard_normal((3, 4))
     residual = np.array([[0.1, -9, np.nan, 0.3], [2, np.nan, 0.2, -0.4], [0.5, 0, 7, -1]])
-    flags = numbers_in(call(answer, L + residual, L, 3), L.shape) != 0
-    require(
-        not flags[np.isnan(residual)].any(),
-        "You suspect entries that are missing. NumPy sorts NaN last: replace it first.",
-    )
-    require(flags.sum() == 3, f"For k = 3 you flagged {flags.sum()} entries.")
-    hint = "Rank the entries by the magnitude of X − L: an error can have either sign."
-    expect(flags, np.abs(residual) > 1.5, hint)
+    for k, threshold in (3, 1.5), (5, 0.45):
+        flags = numbers_in(call(answer, L + residual, L, k), L.shape) != 0
+        require(
+            not flags[np.isnan(residual)].any(),
+            "You suspect entries that are missing. NumPy sorts NaN last: replace it first.",
+        )
+        require(flags.sum() == k, f"For k = {k} you flagged {flags.sum()} entries.")
+        hint = "Rank the entries by the magnitude of X − L: an error can have either sign."
+        expect(flags, np.abs(residual) > threshold, hint)
 
 
 @exercise("6.3")
@@ -169,33 +171,50 @@ def light_of(answer: Any, rng: Generator) -> None:
         hint = (
             "Sort the ratios xᵢ/uᵢ. Take the first at which the sum of the uᵢ passes half of all."
         )
-        expect(call(answer, frame, scene), best, hint, mistakes)
+        expect(call(answer, frame, scene), best, hint, mistakes, rtol=1e-4)
 
 
 @exercise("7.2")
 def foreground(answer: Any, rng: Generator) -> None:
-    for unit in (1.0, 255.0):
-        background, truth = rng.random((20, 20)), np.zeros((20, 20))
-        truth[:4], truth[-2:] = 0.5, -0.4
-        frame = background + truth + rng.uniform(-0.01, 0.01, truth.shape)
-        mask = numbers_in(call(answer, unit * frame, unit * background), truth.shape) != 0
+    # In units of σ: normal noise, a bright and a dark object, and pixels just around the threshold.
+    noise = stats.norm.ppf((np.arange(1548) + 0.5) / 1548)
+    sizes = rng.permutation(np.r_[noise, np.repeat([60, -60], 24), 4.6, -4.6, 5.6, -5.6])
+    sizes = sizes.reshape(40, 40)
+    for sigma in (0.004, 2.5):
+        background = 200 * sigma * rng.random(sizes.shape)
+        mask = numbers_in(call(answer, background + sigma * sizes, background), sizes.shape) != 0
+        require(mask[sizes < -6].all() or not mask.any(), "You miss a dark object. Use magnitudes.")
         require(
-            mask[:4].all(),
-            "You miss a bright object. It inflates the standard deviation: use the median.",
+            mask[np.abs(sizes) > 5].all(),
+            "You miss pixels more than 5σ away. The objects inflate a mean or a standard "
+            "deviation: use the median of the magnitudes, over 0.6745.",
         )
-        require(mask[-2:].all(), "You miss a dark object. Compare magnitudes.")
-        hint = "You flag noise. The threshold is 5σ, with σ estimated from these residuals."
-        require(not mask[4:-2].any(), hint)
+        require(
+            not mask[np.abs(sizes) < 5].any(),
+            "You flag noise. The threshold is 5σ, with σ = median |r| / 0.6745.",
+        )
 
 
 @exercise("7.3")
 def hold_out(answer: Any, rng: Generator) -> None:
-    X = np.where(rng.random((60, 50)) < 0.4, np.nan, rng.standard_normal((60, 50)))
-    training, hidden = numbers_in(call(answer, X, 0.25, rng), (2, *X.shape), allow_nan=True)
-    hidden, observed = hidden != 0, ~np.isnan(X)
-    require(not hidden[~observed].any(), "You hid entries that were missing: they test nothing.")
-    share = hidden.sum() / observed.sum()
-    require(abs(share - 0.25) < 0.04, f"You hid {share:.0%} of the observed entries, not 25%.")
-    require(np.isnan(training[hidden]).all(), "The training table still has the hidden entries.")
-    same = np.array_equal(training[~hidden], X[~hidden], equal_nan=True)
-    require(same, "The other entries must stay as they are.")
+    X = np.where(rng.random((100, 80)) < 0.4, np.nan, rng.standard_normal((100, 80)))
+    observed = ~np.isnan(X)
+    for share in (0.25, 0.6):
+        training, hidden = numbers_in(call(answer, X, share, rng), (2, *X.shape), allow_nan=True)
+        require(
+            np.isin(hidden, (0, 1)).all(), "Return the table first and the Boolean matrix last."
+        )
+        hidden = hidden != 0
+        require(
+            not hidden[~observed].any(), "You hid entries that were missing: they test nothing."
+        )
+        found = hidden.sum() / observed.sum()
+        hint = f"You hid {found:.0%} of the observed entries, not {share:.0%}."
+        require(abs(found - share) < 0.03, hint)
+        spread = min(hidden.any(axis=0).mean(), hidden.any(axis=1).mean())
+        require(spread > 0.9, "You hid whole rows or columns. Draw a number for each entry.")
+        require(
+            np.isnan(training[hidden]).all(), "The training table still has the hidden entries."
+        )
+        same = np.array_equal(training[~hidden], X[~hidden], equal_nan=True)
+        require(same, "The other entries must stay as they are.")

@@ -35,23 +35,32 @@ def median_direction(answer: Any, rng: Generator) -> None:
 @exercise("8.2")
 def polyak_step(answer: Any, rng: Generator) -> None:
     problem = l1_problem(mk.Stiefel(5, 2), rng.standard_normal((20, 5)))
-    step, reference = answer(optimum=10.0), mk.RSGM(mk.Polyak(10.0))
     start = problem.manifold.random_point(rng)
-    first = step.init(problem, start)
-    G, moved = first.state.copy(), step.update(problem, first, 0)
-    require(isinstance(moved, mk.Iterate), "`update` must return an mk.Iterate.")
-    right = reference.update(problem, reference.init(problem, start), 0)
-    mu, retract = right.change / np.linalg.norm(G), problem.manifold.retraction
-    mistakes = {
-        "Divide by the square of ‖G‖.": retract(start, -right.change * G),
-        "The point left the manifold. Use problem.manifold.retraction.": start - mu * G,
-    }
-    expect(moved.point, right.point, "Retract −μG, with μ = (f − f*)/‖G‖².", mistakes)
-    expect(moved.cost, right.cost, "`cost` must be the cost at the new point.")
-    hint = "`state` must be the subgradient at the new point: the next step uses it."
-    expect(moved.state, right.state.subgradient, hint)
+    cost, G = problem.evaluate(start)
+
+    def step_from(current: Any, optimum: float) -> Any:
+        moved = answer(optimum=optimum).update(problem, current, 0)
+        require(isinstance(moved, mk.Iterate), "`update` must return an mk.Iterate.")
+        return moved
+
+    def iterate_at(point: Any) -> Any:
+        return answer(optimum=0.0).init(problem, point)
+
+    far = step_from(iterate_at(start), 10.0)
+    hint = "The point left the manifold. Use problem.manifold.retraction."
+    expect(far.point.T @ far.point, np.eye(2), hint)
+
+    # All retractions agree on a short step, and so do all ways to measure its length.
+    near, size = step_from(iterate_at(start), cost - 1e-3), np.linalg.norm(G)
+    mistakes = {"Divide by the square of ‖G‖.": -1e-3 * G / size}
+    hint = "Retract −μG, with μ = (f − f*)/‖G‖²."
+    expect(near.point - start, -1e-3 * G / size**2, hint, mistakes, rtol=1e-2)
     hint = "`change` must be the length μ‖G‖ of the step: `solve` stops when it is tiny."
-    expect(moved.change, right.change, hint)
+    expect(near.change, 1e-3 / size, hint, rtol=1e-2)
+
+    expect(far.cost, problem.cost(far.point), "`cost` must be the cost at the new point.")
+    hint = "The second step goes wrong. `state` must be the subgradient at the new point."
+    expect(step_from(far, 10.0).point, step_from(iterate_at(far.point), 10.0).point, hint)
 
 
 @exercise("8.3")

@@ -1,5 +1,6 @@
 """Lessons 1 to 3."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,9 @@ def subspace_distance(answer: Any, rng: Generator) -> None:
             np.linalg.norm(A - B)
         ),
         "That is the geodesic distance ‖θ‖. We want the chord ‖B − AQ‖.": grassmann.dist(A, B),
+        "That is ‖sin θ‖, the part of B outside the span of A. Q must be orthogonal.": (
+            np.linalg.norm(B - A @ A.T @ B)
+        ),
     }
     hint = "The best Q is the orthogonal matrix nearest to AᵀB. Mind the order of A and B."
     expect(call(answer, A, B), grassmann.chordal_distance(A, B), hint, mistakes)
@@ -87,19 +91,29 @@ def geometric_run(answer: Any, rng: Generator) -> None:
     problem = l1_problem(mk.Sphere(4), rng.standard_normal((9, 4)))
     start = problem.manifold.random_point(rng)
 
-    def run(mu0: float = 0.1, n_steps: int = 12, normalize: bool = True) -> Any:
-        step = mk.RSGM(mk.Geometric(mu0, 0.8), normalize=normalize)
-        return mk.solve(problem, step, start, max_iter=n_steps, verify=False).last.point
+    def run(b: Any, mu0: float, n_steps: int) -> Any:
+        return numbers_in(call(answer, problem, b, mu0, 0.8, n_steps), (4,))
 
-    b = numbers_in(call(answer, problem, start, 0.1, 0.8, 12), (4,))
-    require(np.isclose(b @ b, 1), "The point left the sphere. Normalize it after every step.")
+    b = run(start, 0.3, 12)
+    require(np.isclose(b @ b, 1), "The point left the sphere. Retract after every step.")
+
+    # All retractions agree on a short step, so any may be used.
+    G, mu = problem.subgradient(start), 1e-4
+    move, step = run(start, mu, 1) - start, -mu * G / np.linalg.norm(G)
+    require(np.linalg.norm(move) > 1e-12, "You took one step too few.")
     mistakes = {
-        "Divide G by its norm, so that μₖ is the length of the step.": run(normalize=False),
-        "Count from k = 0: the first step has length μ₀, not μ₀β.": run(mu0=0.08),
-        "You took one step too few.": run(n_steps=11),
+        "Divide G by its norm, so that μₖ is the length of the step.": -mu * G,
+        "Count from k = 0: the first step has length μ₀, not μ₀β.": 0.8 * step,
+        "You took one step too many.": 1.8 * step,
+        "You went uphill. Step along −G.": -step,
     }
-    hint = "In each round get a new G, subtract μ₀βᵏ·G/‖G‖, and normalize. Return the last point."
-    expect(b, run(), hint, mistakes)
+    expect(move, step, "The first step is −μ₀·G/‖G‖, followed by a retraction.", mistakes, 1e-2)
+
+    def one_by_one(beta: float) -> Any:
+        return reduce(lambda b, k: run(b, 0.3 * beta**k, 1), range(12), start)
+
+    hint = "The first step is right. In each round get a new G, step by μ₀βᵏ, and retract."
+    expect(b, one_by_one(0.8), hint, {"Your steps do not shrink. Use β.": one_by_one(1)})
 
 
 @exercise("2.3")
@@ -147,7 +161,8 @@ def fastest_schedule(answer: Any, rng: Generator) -> None:
 
 @exercise("3.3")
 def constant_plan(answer: Any, rng: Generator) -> None:
-    for alpha, xi, dist0, accuracy in (1.5, 4.0, 0.3, 0.007), (30.0, 70.0, 0.1, 1e-4):
+    # Neither count is near a whole number, where rounding errors would decide between formulas.
+    for alpha, xi, dist0, accuracy in (1.5, 4.0, 0.3, 0.007), (31.0, 70.0, 0.1, 1e-4):
         mu, n_steps = numbers_in(call(answer, alpha, xi, dist0, accuracy), (2,))
         floor = mu * xi**2 / alpha
         hint = f"Your μ has the floor μξ²/α = {floor:.3g}. Make that equal the accuracy {accuracy}."

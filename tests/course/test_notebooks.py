@@ -14,7 +14,7 @@ import pytest
 from nbclient import NotebookClient
 from nbformat import v4
 
-COURSE = Path(__file__).parents[1] / "tutorials"
+COURSE = Path(__file__).parents[2] / "tutorials"
 LESSONS = sorted(COURSE.glob("[0-9][0-9]_*.py"))
 
 
@@ -81,18 +81,25 @@ def test_instructor_notebook_runs_in_place(monkeypatch):
     assert "✓ Exercise 1.1" in printed(execute(LESSONS[0].with_suffix(".ipynb"), monkeypatch))
 
 
-def test_a_slider_replaces_the_still_figure(tmp_path, monkeypatch):
+def test_a_slider_redraws_or_shows_the_error(tmp_path, monkeypatch):
+    """The kernel's side of a slider. test_browser.py tries the browser's."""
     handout = shutil.copytree(COURSE / "student", tmp_path / "handout")
     sources = [
         "import ipywidgets, matplotlib.pyplot as plt\n"
         "from coursekit import Slider, explore\n"
         "made = []\n"
         "ipywidgets.Widget.on_widget_constructed(made.append)\n"
-        "explore(lambda w: plt.figure(figsize=(w, 1), dpi=50), w=Slider('w', [1, 3], 1))",
-        "next(w for w in made if isinstance(w, ipywidgets.SelectionSlider)).value = 3",
+        "explore(lambda w: plt.figure(figsize=(3 / w, 1), dpi=50), w=Slider('w', [0, 1, 3], 1))",
+        "panel = next(each for each in made if isinstance(each, ipywidgets.VBox))\n"
+        "panel.children[0].value = 0\n"
+        "print(panel.children[-1].outputs)",
+        "import IPython\n"
+        "panel.children[0].value = 3\n"
+        "IPython.display.Image(bytes(panel.children[-1].value))",
     ]
     path = handout / "slider.ipynb"
     nbformat.write(v4.new_notebook(cells=list(map(v4.new_code_cell, sources))), path)
-    (_, (_, picture)), (_, later_outputs) = execute(path, monkeypatch)
-    assert plt.imread(io.BytesIO(base64.b64decode(picture.data["image/png"]))).shape[1] == 150
-    assert not later_outputs
+    (_, (still,)), (_, (failure,)), (_, (moved,)) = execute(path, monkeypatch)
+    assert "ZeroDivisionError" in failure.text
+    pictures = [io.BytesIO(base64.b64decode(out.data["image/png"])) for out in (still, moved)]
+    assert [plt.imread(picture).shape[1] for picture in pictures] == [150, 50]

@@ -14,7 +14,7 @@ import pytest
 import manifoldkit as mk
 from manifoldkit import diagnostics
 
-COURSE = Path(__file__).parents[1] / "tutorials"
+COURSE = Path(__file__).parents[2] / "tutorials"
 sys.path.insert(0, str(COURSE))
 matplotlib.use("Agg")
 

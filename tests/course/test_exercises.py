@@ -1,4 +1,4 @@
-"""Each check passes on the lesson's solution, and answers a likely slip with the right hint."""
+"""Each check passes two right answers, and meets a likely slip with the right hint."""
 
 import ast
 import sys
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import other_answers
 import pytest
 
 import manifoldkit as mk
 
-COURSE = Path(__file__).parents[1] / "tutorials"
+COURSE = Path(__file__).parents[2] / "tutorials"
 sys.path.insert(0, str(COURSE))
 
 # exercise, a piece of its solution, what a student might write instead, a piece of the hint
@@ -28,11 +29,18 @@ SLIPS = [
         "np.sqrt(2 * abs(np.sum(1 - np.linalg.svd(A.T @ B)[1])))",
         "round to 1",
     ),
+    ("1.3", "polar_factor(A.T @ B)", "A.T @ B", "must be orthogonal"),
     ("2.1", " - b @ g * b", "", "Euclidean subgradient"),
     ("2.1", "np.sign(X @ b)", "(X @ b / abs(X @ b))", "on a kink"),
     ("2.2", " / np.linalg.norm(G)", "", "Divide G"),
     ("2.2", "range(n_steps)", "range(1, n_steps + 1)", "Count from k = 0"),
     ("2.2", "b = b / np.linalg.norm(b)", "pass", "left the sphere"),
+    ("2.2", "range(n_steps)", "range(n_steps - 1)", "too few"),
+    ("2.2", "range(n_steps)", "range(n_steps + 1)", "too many"),
+    ("2.2", " * beta ** k", "", "do not shrink"),
+    ("2.2", "b - mu0", "b + mu0", "uphill"),
+    ("2.2", "G = problem.subgradient(b)", "G = G if k else problem.subgradient(b)", "a new G"),
+    ("2.2", "b = b / np.linalg.norm(b)\n    return b", "return b / np.linalg.norm(b)", "a new G"),
     ("2.2", "b = b - ", "b -= ", "changed its input"),
     ("2.3", "1 - mu0 / distance", "distance / (distance + mu0)", "add up to 0.9"),
     ("3.1", "-G @", "G @", "sign is wrong"),
@@ -40,6 +48,7 @@ SLIPS = [
     ("3.2", "2 * xi", "xi", "twice what"),
     ("3.2", "np.sqrt", "", "Take the root"),
     ("3.3", "xi ** 2", "xi", "has the floor"),
+    ("3.3", "(dist0 - accuracy)", "dist0", "to the accuracy"),
     ("3.3", "np.ceil", "np.floor", "Round up"),
     ("4.1", "(1 - outlier_share)", "outlier_share", "all its points are inliers"),
     ("4.1", "np.ceil", "", "whole number"),
@@ -58,9 +67,18 @@ SLIPS = [
     ("7.1", "ratios = frame / scene", "return frame @ scene / (scene @ scene)", "least squares"),
     ("7.1", "ratios = frame / scene", "return np.median(frame / scene)", "plain median"),
     ("7.2", "np.median", "np.std", "use the median"),
-    ("7.2", "5 * np.median(sizes) / 0.6745", "0.1", "You flag noise"),
+    ("7.2", "np.median", "np.mean", "use the median"),
+    ("7.2", "np.median(sizes) / 0.6745", "np.std(frame - background)", "use the median"),
+    ("7.2", "5 * ", "6 * ", "more than 5σ"),
+    ("7.2", "5 * ", "4 * ", "You flag noise"),
+    ("7.2", " / 0.6745", "", "You flag noise"),
+    ("7.2", "sizes > ", "frame - background > ", "dark object"),
+    ("7.2", "5 * np.median(sizes) / 0.6745", "0.02", "You flag noise"),
     ("7.3", "~np.isnan(X) & ", "", "were missing"),
     ("7.3", "np.where(hidden, np.nan, X)", "X", "still has the hidden"),
+    ("7.3", "< share", "< 0.25", "not 60%"),
+    ("7.3", "rng.random(X.shape)", "np.linspace(0, 1, len(X))[:, None]", "whole rows"),
+    ("7.3", "np.where(hidden, np.nan, X), hidden", "hidden, np.where(hidden, np.nan, X)", "first"),
     ("8.1", "l21", "norm", "one norm a row"),
     ("8.2", "size ** 2", "size", "square of ‖G‖"),
     ("8.2", "size, state=G", "size, state=current.state", "at the new point"),
@@ -88,13 +106,18 @@ SOLUTIONS = read_solutions()
 
 @pytest.fixture
 def attempt(capsys):
-    from student.coursekit import check
+    """Check a lesson's solution, after an edit to it or to the definition `within`."""
+    from student.coursekit import check, grading
 
-    def printed(number, old="", new=""):
+    grading.OUTCOMES.clear()
+    grading.ANSWER_NAMES.clear()
+
+    def printed(number, old="", new="", within=None):
         name, code = SOLUTIONS[number]
-        assert old in code[name]
+        edited = within or name
+        assert old in code[edited]
         variables = {"np": np, "mk": mk, "dataclass": dataclass}
-        exec("\n".join({**code, name: code[name].replace(old, new)}.values()), variables)
+        exec("\n".join({**code, edited: code[edited].replace(old, new)}.values()), variables)
         check(number, variables[name])
         return capsys.readouterr().out
 
@@ -110,6 +133,23 @@ def test_every_exercise_has_a_check_and_a_slip():
 @pytest.mark.parametrize("number", SOLUTIONS)
 def test_solution_passes(attempt, number):
     assert attempt(number) == f"✓ Exercise {number} is correct.\n"
+
+
+@pytest.mark.parametrize("number", SOLUTIONS)
+def test_another_right_answer_passes(number, capsys):
+    from student.coursekit import check
+
+    check(number, getattr(other_answers, SOLUTIONS[number][0]))
+    assert capsys.readouterr().out == f"✓ Exercise {number} is correct.\n"
+
+
+@pytest.mark.parametrize("edit", [("return ", "raise NotImplementedError  # "), ("U @ Wt", "U")])
+def test_an_answer_that_calls_an_unfinished_one_names_it(attempt, edit):
+    attempt("1.2", *edit)
+    message = attempt("1.3", *edit, within="polar_factor")
+    assert "It uses `polar_factor`: finish exercise 1.2" in message
+    attempt("1.2")
+    assert attempt("1.3").startswith("✓")
 
 
 @pytest.mark.parametrize(("number", "old", "new", "hint"), SLIPS)
