@@ -46,22 +46,38 @@ def map_arrays(function: Callable[[Any], Any], value: Point) -> Vector:
     return function(value)
 
 
+def leaves(value: Point) -> list[Array]:
+    """The arrays of `value`, in order."""
+    if isinstance(value, tuple | list):
+        return [leaf for part in value for leaf in leaves(part)]
+    return [value]
+
+
 def flatten(value: Point) -> Array:
-    """All the numbers of `value` in one vector."""
+    """All the numbers of `value` in one real vector. A complex number gives two."""
     if isinstance(value, tuple | list):
         return np.concatenate([flatten(part) for part in value])
-    return value.ravel()
+    numbers = value.ravel()
+    return numbers.view(numbers.real.dtype) if numbers.dtype.kind == "c" else numbers
 
 
 def unflatten(numbers: Array, like: Point) -> Vector:
     """Undo `flatten`: give `numbers` the shapes of `like`."""
     if not isinstance(like, tuple | list):
+        if like.dtype.kind == "c":
+            numbers = np.ascontiguousarray(numbers, float).view(complex)
         return numbers.reshape(like.shape)
     used = 0
 
     def take(part: Array) -> Array:
         nonlocal used
-        used += part.size
-        return numbers[used - part.size : used].reshape(part.shape)
+        start, used = used, used + part.size * (2 if part.dtype.kind == "c" else 1)
+        return unflatten(numbers[start:used], part)
 
     return map_arrays(take, like)
+
+
+def gaussian(generator: np.random.Generator, shape: tuple[int, ...], dtype: Any = float) -> Array:
+    """An array whose real numbers are all standard normal."""
+    real = generator.standard_normal(shape)
+    return real + 1j * generator.standard_normal(shape) if np.dtype(dtype).kind == "c" else real

@@ -122,7 +122,7 @@ def check_manifold(manifold: Any, rng: Seed = None) -> Check:
     generator = np.random.default_rng(rng)
     subject = manifold if isinstance(manifold, Manifold) else adapt(manifold)
     rounds = [axioms.axiom_defects(subject, generator) for _ in range(3)]
-    errors = {name: float(np.max([defects[name] for defects in rounds])) for name in rounds[0]}
+    errors = {name: float(np.max([each.get(name, 0) for each in rounds])) for name in rounds[0]}
     advice = (
         "`projection` must be the orthogonal projection onto the tangent space, and a retraction "
         "must agree with point + tangent to first order."

@@ -1,29 +1,67 @@
-"""Geodesic distance as a function that autograd can follow."""
+"""Smooth arrays whose norms are distances, for the manifolds that share a way to find them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from autograd.extend import defvjp, primitive
 
 from .._utils.arrays import Array
-from .._utils.linalg import norm
+from .._utils.linalg import adjoint, norm, ratio
+from .._utils.slices import inner
+from .fused import Differentiated
 
 
-@primitive
-def geodesic_distance(x: Array, y: Array, manifold: Any) -> float:
-    """‖log(x, y)‖. Unlike an arccosine, it keeps its digits for close points."""
-    return norm(manifold.log(x, y))
+def difference(x: Array, y: Array) -> Differentiated:
+    """The chord x − y."""
+    return x - y, lambda g, which: [-g if i else g for i in which]
 
 
-def _subgradient(length: float, x: Array, y: Array, manifold: Any) -> Array:
-    """The unit vector at `x` that points away from `y`, and zero at the kink x = y."""
-    if length < 1e-14:  # the direction would be rounding noise
-        return np.zeros(np.shape(x))
-    return manifold.log(x, y) / -length
+def aligned_difference(x: Array, y: Array) -> Differentiated:
+    """The chord x − yQ, for the orthogonal (or unitary) Q that makes it shortest."""
+    left, singular_values, right = np.linalg.svd(adjoint(y) @ x)
+    Q = left @ right
+
+    def pullback(g: Array, which: Sequence[int]) -> list[Array]:
+        # Q is the polar factor of yᴴx. In the singular bases it turns by a skew matrix.
+        pull = adjoint(y @ left) @ g @ adjoint(right)
+        sums = singular_values[..., :, None] + singular_values[..., None, :]
+        defined = sums > 1e-8 * sums[..., :1, :1].clip(min=norm(y) ** 2 / y.size)
+        turn = left @ np.where(defined, (adjoint(pull) - pull) / (sums + ~defined), 0) @ right
+        return [x @ adjoint(turn) - g @ adjoint(Q) if i else g + y @ turn for i in which]
+
+    return x - y @ Q, pullback
 
 
-defvjp(
-    geodesic_distance,
-    lambda length, x, y, manifold: lambda outer: outer * _subgradient(length, x, y, manifold),
-    lambda length, x, y, manifold: lambda outer: outer * _subgradient(length, y, x, manifold),
-)
+def stretched(manifold: Any, x: Array, y: Array, chord: Differentiated) -> Differentiated:
+    """A chord, stretched to the length of the geodesic. Unlike `log`, it is easy to differentiate.
+
+    The gradient of that length is the unit vector that points away from the other point.
+    """
+    (d, pull_chord), axes, way = chord, manifold._axes, manifold.log(x, y)
+    straight, curved = np.sqrt(inner(d, d, axes)), np.sqrt(inner(way, way, axes))
+    apart = straight > 1e-7  # nearer, the two lengths agree, and directions are noise
+    factor = np.where(apart, ratio(curved, straight), 1.0)
+
+    def pullback(g: Array, which: Sequence[int]) -> list[Array]:
+        along = apart * ratio(inner(g, d, axes), straight)
+        across = pull_chord(factor * (g - ratio(along, straight) * d), which)
+        ways = (manifold.log(y, x) if i else way for i in which)
+        return [part - ratio(along, curved + ~apart) * way for part, way in zip(across, ways)]
+
+    return factor * d, pullback
+
+
+def length_of_log(manifold: Any, x: Array, y: Array) -> Differentiated:
+    """The distance itself, in an array of one entry, where `log` is all that is known."""
+    ends = (x, y), (y, x)
+    length = manifold.norm(x, manifold.log(x, y))
+
+    def pullback(g: Array, which: Sequence[int]) -> list[Array]:
+        gradients, scale = [], -g.item() / length if length > 1e-14 else 0.0
+        for here, there in (ends[i] for i in which):
+            at, way = manifold.coordinates(here), manifold.log(here, there)
+            lowered = at.to_gradient(at.of_tangent(way)) if manifold.has_own_metric else way
+            gradients.append(scale * lowered)
+        return gradients
+
+    return np.full((1,) * x.ndim, length), pullback

@@ -3,20 +3,24 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import autograd.numpy as anp
 import numpy as np
-import pymanopt
+from autograd.tracer import getval
 
-from .. import atoms
-from .._utils.arrays import Parts, Point, Seed, Vector
-from .base import Manifold
-from .foreign import adopt
+from .._utils.arrays import Array, Parts, Point, Seed, Vector
+from .base import Manifold, as_manifold
+from .coordinates import Coordinates
+from .stacks import Shape, leading_shape
 
 
 class Product(Manifold):
-    """Several unknowns at once. A point is a tuple with one point of each factor."""
+    """Several unknowns at once. A point is a tuple with one point of each factor.
+
+    `dist` is the norm of the vector of the factors' distances.
+    """
 
     def __init__(self, manifolds: Sequence[Any]) -> None:
         if not isinstance(manifolds, Sequence) or not manifolds:
@@ -29,6 +33,18 @@ class Product(Manifold):
             tuple(factor.num_values for factor in factors),
         )
         self.max_step = math.hypot(*(factor.max_step for factor in factors))
+
+    @cached_property
+    def broadcasts(self) -> bool:  # type: ignore[override]
+        return all(factor.broadcasts for factor in self.manifolds)
+
+    @cached_property
+    def has_own_metric(self) -> bool:
+        own = type(self).coordinates is not Product.coordinates
+        return own or any(factor.has_own_metric for factor in self.manifolds)
+
+    def coordinates(self, point: Point) -> Coordinates:
+        return _ProductCoordinates(self, point)
 
     def _each(self, method: str, *arguments: Any, **options: Any) -> Parts:
         return Parts(
@@ -51,11 +67,14 @@ class Product(Manifold):
     def zero_vector(self, point: Point) -> Vector:
         return self._each("zero_vector", point)
 
+    def transport(self, point_a: Point, point_b: Point, tangent_vector_a: Vector) -> Vector:
+        return self._each("transport", point_a, point_b, tangent_vector_a)
+
     def euclidean_to_riemannian_gradient(self, point: Point, gradient: Vector) -> Vector:
         return self._each("euclidean_to_riemannian_gradient", point, gradient)
 
-    def weingarten(self, point: Point, tangent_vector: Vector, normal_vector: Vector) -> Vector:
-        return self._each("weingarten", point, tangent_vector, normal_vector)
+    def euclidean_to_riemannian_hessian(self, point: Point, *vectors: Vector) -> Vector:
+        return self._each("euclidean_to_riemannian_hessian", point, *vectors)
 
     def exp(self, point: Point, tangent_vector: Vector) -> Point:
         return self._each("exp", point, tangent_vector)
@@ -66,8 +85,8 @@ class Product(Manifold):
     def align(self, reference: Point, x: Point) -> Point:
         return self._each("align", reference, x)
 
-    def random_point(self, rng: Seed = None) -> Point:
-        return self._each("random_point", rng=np.random.default_rng(rng))
+    def random_point(self, rng: Seed = None, leading: Shape = ()) -> Point:
+        return self._each("random_point", rng=np.random.default_rng(rng), **_stack(leading))
 
     def random_equivalent(self, point: Point, rng: Seed = None) -> Point:
         return self._each("random_equivalent", point, rng=np.random.default_rng(rng))
@@ -77,25 +96,70 @@ class Product(Manifold):
         choices = [[x, *others] for x, others in zip(point, self._each("other_components", point))]
         return [Parts(parts) for parts in itertools.islice(itertools.product(*choices), 1, 16)]
 
-    def dist(self, x: Point, y: Point) -> float:
-        """The norm of the vector of the factors' distances."""
-        return atoms.norm(anp.array(list(self._each("dist", x, y))))
+    def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Point:
+        self._require_parts(point, name)
+        names = [f"{name}[{i}]" for i in range(len(point))]
+        return self._each("check_point", point, names, **_stack(leading))
 
-    def chordal_distance(self, x: Point, y: Point) -> float:
-        return atoms.norm(anp.array(list(self._each("chordal_distance", x, y))))
+    _axes = (-1,)
 
-    def check_point(self, point: Any, name: str = "point") -> Point:
+    def _chord(self, x: Point, y: Point) -> Any:
+        return self._joined(self._each("_separation", x, y, chordal=True))
+
+    def _arc(self, x: Point, y: Point) -> Any:
+        return self._joined(self._each("_separation", x, y, chordal=False))
+
+    def _joined(self, arrays: Parts) -> Any:
+        """The factors' arrays, side by side along one real axis."""
+        rows = []
+        for factor, z in zip(self.manifolds, arrays):
+            z = anp.reshape(z, (*z.shape[: -len(factor._axes)], -1))
+            rows += [anp.real(z), anp.imag(z)] if z.dtype.kind == "c" else [z]
+        return anp.concatenate(rows, axis=-1)
+
+    def _size(self, point: Point) -> float:
+        return math.hypot(*self._each("_size", point))
+
+    def _operand(self, point: Any) -> Point:
+        self._require_parts(getval(point), "The point")
+        return self._each("_operand", point)
+
+    def _require_parts(self, point: Any, name: str) -> None:
         count = len(self.manifolds)
         if not isinstance(point, tuple | list) or len(point) != count:
             found = f"{len(point)}" if isinstance(point, tuple | list) else type(point).__name__
             raise ValueError(f"{name} must be a tuple of {count} parts for {self}, got {found}.")
-        return self._each("check_point", point, [f"{name}[{i}]" for i in range(count)])
 
 
-def as_manifold(manifold: Any) -> Manifold:
-    """Return `manifold`, or its counterpart here if it is one of pymanopt's."""
-    if isinstance(manifold, Manifold):
-        return manifold
-    if isinstance(manifold, pymanopt.manifolds.Product):
-        return Product(manifold.manifolds)
-    return adopt(manifold)
+class _ProductCoordinates(Coordinates):
+    """Those of the factors, one after the other; in a stack of points, for each point in turn."""
+
+    def __init__(self, manifold: Product, point: Point) -> None:
+        super().__init__(manifold, point)
+        self.factors = manifold._each("coordinates", point)
+        self.copies = math.prod(leading_shape(point, manifold.shape))
+
+    def of_tangent(self, tangent_vector: Vector) -> Array:
+        return self._joined("of_tangent", tangent_vector)
+
+    def of_gradient(self, gradient: Vector) -> Array:
+        return self._joined("of_gradient", gradient)
+
+    def toward(self, other: Point) -> Array:
+        return self._joined("toward", other)
+
+    def to_tangent(self, numbers: Array) -> Vector:
+        rows, parts, end = numbers.reshape(self.copies, -1), [], 0
+        for factor in self.factors:
+            start, end = end, end + math.prod(factor.manifold.blocks)
+            parts.append(factor.to_tangent(rows[:, start:end].ravel()))
+        return Parts(parts)
+
+    def _joined(self, method: str, parts: Vector) -> Array:
+        numbers = (getattr(factor, method)(part) for factor, part in zip(self.factors, parts))
+        return np.concatenate([each.reshape(self.copies, -1) for each in numbers], axis=1).ravel()
+
+
+def _stack(leading: Shape) -> dict[str, Shape]:
+    """A factor that does not broadcast need not know this keyword."""
+    return {"leading": leading} if leading else {}

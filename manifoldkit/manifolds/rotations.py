@@ -7,15 +7,20 @@ from scipy.linalg import expm, schur
 
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
-from .._utils.linalg import polar
-from .geodesic import geodesic_distance
+from .._utils.linalg import adjoint, norm, polar, ratio, symmetric_part, with_eigenvalues
+from .._utils.slices import inner
+from .fused import Differentiated, fused
+from .geodesic import difference, stretched
 from .stiefel import Frames
+
+_NEAR_HALF_TURN = -0.999  # a cosine; beyond it, dividing by the sine loses digits
 
 
 class Rotations(Frames):
     """k rotations of Rⁿ, stored with shape (n, n) if k = 1 and (k, n, n) otherwise.
 
-    A tangent vector at X is stored as the matrix XΩ, with Ω skew-symmetric.
+    A tangent vector at X is stored as the matrix XΩ, with Ω skew-symmetric. `dist` is
+    ‖logm(XᵀY)‖, which is √2 times the angle in R³.
     """
 
     def __init__(self, n: int, k: int = 1) -> None:
@@ -24,6 +29,7 @@ class Rotations(Frames):
         name, shape = (f"{n}", (n, n)) if k == 1 else (f"{n}, k={k}", (k, n, n))
         super().__init__(f"Rotations({name})", k * n * (n - 1) // 2, shape)
         self.max_step = 0.5 * math.sqrt(k)
+        self.blocks = k, n * n
 
     def nearest(self, ambient: Array) -> Array:
         left, _, right = np.linalg.svd(ambient)
@@ -31,28 +37,49 @@ class Rotations(Frames):
         return left @ right
 
     def retraction(self, point: Array, tangent_vector: Array) -> Array:
-        moved = polar(point + tangent_vector)  # det(I + Ω) > 0, so this is a rotation,
-        if self.norm(point, tangent_vector) > 1e8:  # until rounding drowns the I
-            return self.nearest(moved)
-        return moved
+        """The polar factor of X(I + Ω), which is a rotation since det(I + Ω) > 0."""
+        moved = point + tangent_vector
+        if not norm(tangent_vector) < 1e8:  # rounding drowns the I
+            return self.nearest(moved) if np.isfinite(moved).all() else moved * np.nan
+        if self.n <= 3 and moved.ndim > 2:
+            # Ω turns one plane, which gives a closed form. `polar` is left with the rounding.
+            Omega = adjoint(point) @ tangent_vector
+            secant = np.sqrt(1 + inner(Omega, Omega, (-2, -1)) / 2)
+            moved = point + (tangent_vector + tangent_vector @ Omega / (1 + secant)) / secant
+        return polar(moved)
 
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """X·expm(Ω) for the tangent vector XΩ."""
-        return point @ expm(point.mT @ tangent_vector)
+        return point @ expm(adjoint(point) @ tangent_vector)
 
     def log(self, point_a: Array, point_b: Array) -> Array:
         """The shortest tangent vector that `exp` takes to `point_b`; real at a half turn too."""
-        turns = (point_a.mT @ point_b).reshape(-1, self.n, self.n)
-        return point_a @ np.reshape([_skew_log(turn) for turn in turns], self.shape)
+        R = adjoint(point_a) @ point_b
+        # In each plane that R turns by θ, its skew part is sin θ and its symmetric part cos θ.
+        skew = 0.5 * (R - adjoint(R))
+        if self.n <= 3:  # one plane
+            cosines = (np.einsum("...ii->...", R)[..., None] - (self.n - 2)) / 2
+            Omega = skew * _angle_over_sine(cosines)[..., None]
+        else:
+            cosines, planes = np.linalg.eigh(symmetric_part(R))
+            Omega = skew @ with_eigenvalues(_angle_over_sine(cosines), planes)
+        for index in map(tuple, np.argwhere(cosines[..., 0] < _NEAR_HALF_TURN)):
+            Omega[index] = _skew_log(R[index])
+        return point_a @ Omega
 
-    def dist(self, x: Array, y: Array) -> float:
-        """‖logm(XᵀY)‖, which is √2 times the angle in R³. It may be used in a cost."""
-        return geodesic_distance(self._operand(x), self._operand(y), self)
+    @fused
+    def _arc(self, x: Array, y: Array) -> Differentiated:
+        return stretched(self, x, y, difference(x, y))
 
     def _explain(self, array: Array, gap: float) -> str:
         if np.any(np.linalg.det(array) < 0):
             return "it has determinant −1. Negate a column, or use Stiefel(n, n) for all of O(n)."
         return super()._explain(array, gap)
+
+
+def _angle_over_sine(cosines: Array) -> Array:
+    angles = np.arccos(cosines.clip(_NEAR_HALF_TURN, 1))
+    return ratio(angles, np.sin(angles))
 
 
 def _skew_log(rotation: Array) -> Array:

@@ -5,54 +5,53 @@ from scipy.linalg import expm
 
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
-from .._utils.linalg import norm, polar
-from .base import Manifold
+from .._utils.linalg import adjoint, norm, polar, symmetric_part
+from .base import Manifold, entries, name_of
 
 
 class Frames(Manifold):
     """The geometry of XᵀX = I, which Stiefel, Grassmann and Rotations build on."""
 
     max_step = 0.5
+    broadcasts = True
 
     def nearest(self, ambient: Array) -> Array:
         return polar(ambient)
 
     def projection(self, point: Array, vector: Array) -> Array:
-        return vector - point @ symmetric_part(point.mT @ vector)
+        return vector - point @ symmetric_part(adjoint(point) @ vector)
 
     def weingarten(self, point: Array, tangent_vector: Array, normal_vector: Array) -> Array:
-        return -self.projection(point, tangent_vector @ (point.mT @ normal_vector))
+        return -self.projection(point, tangent_vector @ (adjoint(point) @ normal_vector))
 
     def _explain(self, array: Array, gap: float) -> str:
-        defect = norm(array.mT @ array - np.eye(array.shape[-1]))
+        defect = norm(adjoint(array) @ array - np.eye(array.shape[-1]))
         return f"‖XᵀX − I‖ = {defect:.2g}. Orthonormalize it with manifold.nearest."
 
 
 class Stiefel(Frames):
     """n × p matrices with orthonormal columns; the orthogonal group O(n) if p = n.
 
+    With `complex=True` the columns are complex, XᴴX = I, and p = n gives the unitary group.
     The retraction is the polar projection. Geodesic distance has no closed form here, so `dist`
     is ‖X − Y‖ and there is no `log`.
     """
 
-    def __init__(self, n: int, p: int) -> None:
+    def __init__(self, n: int, p: int, *, complex: bool = False) -> None:
         self.n = n = check_count(n, "n")
         self.p = p = check_count(p, "p", 1, n)
-        super().__init__(f"Stiefel({n}, {p})", n * p - p * (p + 1) // 2, (n, p))
+        self.dtype, dim = entries(complex), p * (2 * n - p) if complex else p * (2 * n - p - 1) // 2
+        super().__init__(name_of("Stiefel", n, p, complex=complex), dim, (n, p))
 
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """Follow the geodesic (Edelman, Arias and Smith, 1998, section 2.2.2)."""
-        A, S = point.T @ tangent_vector, tangent_vector.T @ tangent_vector
-        flow = expm(np.block([[A, -S], [np.eye(self.p), A]]))[:, : self.p]
-        return np.hstack([point, tangent_vector]) @ flow @ expm(-A)
+        X, V = np.broadcast_arrays(point, tangent_vector)
+        A, S = adjoint(X) @ V, adjoint(V) @ V
+        flow = expm(np.block([[A, -S], [np.broadcast_to(np.eye(self.p), A.shape), A]]))
+        return np.concatenate([X, V], axis=-1) @ flow[..., : self.p] @ expm(-A)
 
     def other_components(self, point: Array) -> list[Array]:
-        return [reflected(point)] if self.p == self.n else []
-
-
-def symmetric_part(matrix: Array) -> Array:
-    """(M + Mᵀ)/2."""
-    return 0.5 * (matrix + matrix.mT)
+        return [reflected(point)] if self.p == self.n and self.dtype is float else []
 
 
 def reflected(matrix: Array) -> Array:

@@ -3,6 +3,7 @@
 import pickle
 
 import autograd
+import autograd.numpy as anp
 import numpy as np
 import pymanopt
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manifoldkit as mk
-from manifoldkit._utils.arrays import flatten, unflatten
+from manifoldkit._utils.arrays import flatten, map_arrays, unflatten
 from manifoldkit._utils.linalg import polar
+from manifoldkit.manifolds.stacks import pick
 
 GEODESIC = [
     mk.Sphere(2),
@@ -24,8 +26,24 @@ GEODESIC = [
     mk.Rotations(3, k=4),
     mk.Euclidean(3, 2),
     mk.Product([mk.Euclidean(4), mk.Product([mk.Sphere(3), mk.Grassmann(4, 2)])]),
+    mk.SPD(1),
+    mk.SPD(4),
+    mk.SPD(3, complex=True),
+    mk.Hyperbolic(1),
+    mk.Hyperbolic(3),
+    mk.Sphere(1, complex=True),
+    mk.Sphere(4, complex=True),
+    mk.Grassmann(5, 2, complex=True),
+    mk.Euclidean(2, 3, complex=True),
+    mk.Power(mk.Sphere(3), 2, 3),
+    mk.Power(mk.SPD(2), 3),
+    mk.Power(mk.Power(mk.Hyperbolic(2), 2), 3),
+    mk.Power(mk.Grassmann(4, 2), 2),
+    mk.Power(mk.Rotations(3), 2),
+    mk.Power(mk.Product([mk.SPD(2), mk.Sphere(2, complex=True), mk.Hyperbolic(2)]), 2),
 ]
-CURVED_OR_FLAT = [*GEODESIC, mk.Stiefel(6, 3), mk.Stiefel(4, 4), mk.Stiefel(3, 1)]
+FRAMES = [mk.Stiefel(6, 3), mk.Stiefel(4, 4), mk.Stiefel(3, 1), mk.Stiefel(3, 3, complex=True)]
+CURVED_OR_FLAT = [*GEODESIC, *FRAMES, mk.Power(mk.Stiefel(4, 2, complex=True), 3)]
 ALL = [*CURVED_OR_FLAT, mk.LowRankFactors(6, 5, 2), mk.LowRankFactors(3, 1, 1)]
 POINTLIKE = [mk.Grassmann(3, 3), mk.Sphere(1), mk.Stiefel(1, 1), mk.Rotations(1)]
 seeds = st.integers(0, 2**32)
@@ -108,16 +126,126 @@ def test_distances_work_inside_a_cost(manifold, name):
         assert mk.diagnostics.check_subgradient(mk.Problem(manifold, cost), y, rng=0).failures == []
 
 
+def ascent(cost, x):
+    """The Euclidean gradient. autograd's is its conjugate, and it knows only plain tuples."""
+
+    def plain(value):
+        return tuple(map(plain, value)) if isinstance(value, tuple) else value
+
+    return map_arrays(anp.conj, autograd.grad(cost)(plain(x)))
+
+
+def slope(manifold, cost, x, v, step=1e-5):
+    ahead, behind = (cost(manifold.retraction(x, t * v)) for t in (step, -step))
+    return (ahead - behind) / (2 * step)
+
+
 @each(CURVED_OR_FLAT)
 def test_hessian_matches_finite_differences(manifold):
+    """Along a geodesic, a linear cost has the second derivative ⟨v, Hess v⟩."""
     x, v = point_and_tangent(manifold)
     gradient = unflatten(np.random.default_rng(5).normal(size=flatten(x).size), x)
-    ahead, behind = (
-        manifold.projection(manifold.retraction(x, t * v), gradient) for t in (1e-6, -1e-6)
+    zero, w = manifold.zero_vector(x), manifold.random_tangent_vector(x, 1)
+    Hv, Hw = (manifold.euclidean_to_riemannian_hessian(x, gradient, zero, u) for u in (v, w))
+    costs = [flatten(gradient) @ flatten(manifold.exp(x, t * v)) for t in (-1e-3, 0, 1e-3)]
+    assert manifold.inner_product(x, v, Hv) == pytest.approx(np.diff(costs, 2)[0] / 1e-6, abs=1e-5)
+    if "Grassmann" not in str(manifold):  # there a linear cost is no function of the subspace
+        assert manifold.inner_product(x, w, Hv) == pytest.approx(manifold.inner_product(x, v, Hw))
+    assert flatten(manifold.projection(x, Hv)) == pytest.approx(flatten(Hv))
+
+
+@each(CURVED_OR_FLAT)
+@pytest.mark.parametrize("length", [0, 1e-9, 1e-3, 1.2])
+@pytest.mark.parametrize("chordal", [False, True])
+def test_the_array_under_a_distance_is_differentiated_rightly(manifold, length, chordal):
+    """The solver pulls back any multiplier through it, not only the array's own direction."""
+    x, v = point_and_tangent(manifold)
+    y = manifold.random_equivalent(manifold.exp(x, length * v), 0)
+    array = manifold._chord if chordal else manifold._arc
+    z = array(x, y)
+    weights = unflatten(np.random.default_rng(2).normal(size=flatten(z).size), z)
+    for point, pair in ((x, lambda p: array(p, y)), (y, lambda p: array(x, p))):
+
+        def cost(p, pair=pair):
+            return anp.sum(anp.real(weights * pair(p)))
+
+        w = manifold.random_tangent_vector(point, 3)
+        claimed = manifold.coordinates(point).of_gradient(ascent(cost, point))
+        expected = slope(manifold, cost, point, w)
+        assert claimed @ manifold.coordinates(point).of_tangent(w) == pytest.approx(
+            expected, abs=1e-7
+        )
+
+
+@each([m for m in CURVED_OR_FLAT if m.num_values == 1])
+@pytest.mark.parametrize("length", [1e-7, 1.2])
+def test_distances_have_second_derivatives(manifold, length):
+    (x, v), u = (
+        point_and_tangent(manifold),
+        manifold.random_tangent_vector(manifold.random_point(0), 1),
     )
-    hessian = manifold.euclidean_to_riemannian_hessian(x, gradient, manifold.zero_vector(x), v)
-    expected = manifold.projection(x, (ahead - behind) / 2e-6)
-    assert flatten(hessian) == pytest.approx(flatten(expected), abs=1e-7)
+    y = manifold.exp(x, length * u)
+    for cost in (lambda p: manifold.dist(p, y) ** 2, lambda p: manifold.dist(y, p) ** 2):
+        change = ascent(lambda p, f=cost: anp.sum(anp.real(autograd.grad(f)(p) * v)), x)
+        hessian = manifold.euclidean_to_riemannian_hessian(x, ascent(cost, x), change, v)
+        costs = [cost(manifold.exp(x, t * v)) for t in (-1e-3, 0, 1e-3)]
+        expected = np.diff(costs, 2)[0] / 1e-6
+        assert manifold.inner_product(x, v, hessian) == pytest.approx(expected, abs=1e-5)
+
+
+@each(GEODESIC)
+def test_dist_exp_and_log_broadcast(manifold):
+    x, y = manifold.random_point(0, (2, 1)), manifold.random_point(1, (3,))
+    logs, distances = manifold.log(x, y), manifold.dist(x, y)
+    assert distances.shape == manifold.chordal_distance(y, x).shape == (2, 3)
+    assert manifold.dist(manifold.exp(x, logs), y) == pytest.approx(0, abs=1e-9)
+    for i, j in np.ndindex(2, 3):
+        one, other = pick(x, (i, 0)), pick(y, (j,))
+        assert distances[i, j] == pytest.approx(manifold.dist(one, other))
+        assert flatten(pick(logs, (i, j))) == pytest.approx(flatten(manifold.log(one, other)))
+    point = pick(x, (0, 0))
+    pulls = [pick(logs, (0, j)) / -distances[0, j] for j in range(3)]
+    for cost in (lambda p: manifold.dist(p, y).sum(), lambda p: manifold.dist(y, p).sum()):
+        gradient = manifold.euclidean_to_riemannian_gradient(point, ascent(cost, point))
+        assert flatten(gradient) == pytest.approx(sum(map(flatten, pulls)))
+
+
+@each([mk.SPD(3), mk.SPD(2, complex=True), mk.Hyperbolic(3), mk.Power(mk.Hyperbolic(2), 2)])
+@given(seed=seeds)
+def test_transport_is_parallel(manifold, seed):
+    (x, v), y = point_and_tangent(manifold, seed), manifold.random_point(seed + 1)
+    way = manifold.log(x, y)
+    assert manifold.transport(x, y, way) == pytest.approx(-manifold.log(y, x))
+    middle = manifold.exp(x, 0.3 * way)
+    carried = manifold.transport(middle, y, manifold.transport(x, middle, v))
+    assert carried == pytest.approx(manifold.transport(x, y, v))
+    assert manifold.norm(y, carried) == pytest.approx(1)
+
+
+@each(ALL)
+def test_coordinates_are_laid_out_in_blocks_and_vary_smoothly(manifold):
+    x, v = point_and_tangent(manifold)
+    numbers = manifold.coordinates(x).of_tangent(v)
+    assert numbers.dtype == float
+    assert numbers.size == np.prod(manifold.blocks)
+    kept = manifold.coordinates(manifold.retraction(x, 1e-6 * v)).to_tangent(numbers)
+    assert flatten(kept) == pytest.approx(flatten(v), abs=1e-4)
+    if isinstance(manifold, mk.Power) and not isinstance(manifold.manifold, mk.Power):
+        last = tuple(np.subtract(manifold.copies, 1))
+        alone = manifold.manifold.coordinates(pick(x, last)).of_tangent(pick(v, last))
+        assert numbers.reshape(manifold.blocks)[-1] == pytest.approx(alone)
+
+
+@each(CURVED_OR_FLAT)
+@pytest.mark.parametrize("length", [50, 1e4, 1e160, np.inf])
+def test_a_long_step_never_raises(manifold, length):
+    x, v = point_and_tangent(manifold)
+    with np.errstate(invalid="ignore"):
+        y = manifold.retraction(x, length * v)
+    if np.isfinite(flatten(y)).all():
+        manifold.check_point(y)
+    else:
+        assert length > 50
 
 
 @each([mk.Stiefel(8, 3), mk.Grassmann(8, 3), mk.Rotations(3), mk.Rotations(5, 2)])
@@ -205,7 +333,7 @@ def test_bad_points_are_named(manifold, point, cause):
 
 
 @each([mk.Sphere(3), mk.Grassmann(3, 2), mk.Stiefel(3, 2), mk.Rotations(3), mk.Euclidean(3, 2)])
-def test_distances_take_lists_and_never_broadcast(manifold):
+def test_distances_take_lists_and_never_stretch_a_point(manifold):
     x, y = manifold.random_point(0), manifold.random_point(1)
     for distance in (manifold.dist, manifold.chordal_distance):
         assert distance(x.tolist(), y.tolist()) == distance(x, y)

@@ -1,0 +1,224 @@
+"""Symmetric positive definite matrices, such as covariances."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from autograd.tracer import isbox
+
+from .._utils.arrays import Array, Seed, flatten, unflatten
+from .._utils.inputs import check_count
+from .._utils.linalg import adjoint, ratio, symmetric_part, with_eigenvalues
+from .._utils.slices import inner
+from .base import Manifold, entries, name_of
+from .coordinates import Coordinates
+from .fused import Differentiated, fused, sum_to_shape
+from .stacks import Shape
+
+
+class SPD(Manifold):
+    """n × n symmetric positive definite matrices; Hermitian ones with `complex=True`.
+
+    The metric is the affine-invariant one, ⟨A, B⟩ = tr(X⁻¹A·X⁻¹B), and `dist` is
+    ‖logm(X⁻¹ᐟ²·Y·X⁻¹ᐟ²)‖. So no change of units or of basis, X → GXGᵀ, changes a length.
+
+    Examples
+    --------
+    >>> SPD(2).dist(np.eye(2), [np.diag([100, 1]), np.diag([1e-26, 1e6])]).round(2)
+    array([ 4.61, 61.44])
+    """
+
+    broadcasts = True
+
+    def __init__(self, n: int, *, complex: bool = False) -> None:
+        self.n = n = check_count(n, "n")
+        self.dtype, dim = entries(complex), n * n if complex else n * (n + 1) // 2
+        super().__init__(name_of("SPD", n, complex=complex), dim, (n, n))
+
+    def coordinates(self, point: Array) -> "Whitening":
+        return Whitening(self, point)
+
+    def nearest(self, ambient: Array) -> Array:
+        """The symmetric part. If that is not positive definite, its low eigenvalues are raised."""
+        S = symmetric_part(ambient)
+        if _is_positive_definite(S):
+            return S
+        values, vectors = np.linalg.eigh(S)
+        floor = 1e-10 * abs(values).max(axis=-1, keepdims=True)
+        return symmetric_part(with_eigenvalues(np.maximum(values, floor + (floor == 0)), vectors))
+
+    def projection(self, point: Array, vector: Array) -> Array:
+        return symmetric_part(np.asarray(vector, self.dtype))
+
+    def euclidean_to_riemannian_hessian(
+        self, point: Array, gradient: Array, hessian: Array, tangent_vector: Array
+    ) -> Array:
+        return symmetric_part((point @ hessian + tangent_vector @ symmetric_part(gradient)) @ point)
+
+    def exp(self, point: Array, tangent_vector: Array) -> Array:
+        """L·expm(L⁻¹VL⁻ᵀ)·Lᵀ, where X = LLᵀ."""
+        frame = self.coordinates(point)
+        white = frame.whiten(tangent_vector)
+        if not np.isfinite(white).all():
+            return np.full_like(white, np.nan)
+        values, vectors = np.linalg.eigh(white)
+        return symmetric_part(with_eigenvalues(np.exp(values), frame.L @ vectors))
+
+    def retraction(self, point: Array, tangent_vector: Array) -> Array:
+        """`exp`, kept positive definite against rounding; NaN beyond the range of floats."""
+        with np.errstate(all="ignore"):
+            moved = self.exp(point, tangent_vector)
+            if _is_positive_definite(moved):
+                return moved
+            moved = moved * (1 + 1e-14 * self.n * np.eye(self.n))
+            return moved if _is_positive_definite(moved) else moved * np.nan
+
+    def log(self, point_a: Array, point_b: Array) -> Array:
+        """L·logm(L⁻¹YL⁻ᵀ)·Lᵀ, where X = LLᵀ."""
+        frame = self.coordinates(point_a)
+        logs, vectors = frame.log_spectrum(point_b)
+        return symmetric_part(with_eigenvalues(logs, frame.L @ vectors))
+
+    def transport(self, point_a: Array, point_b: Array, tangent_vector_a: Array) -> Array:
+        """Parallel transport along the geodesic."""
+        frame = self.coordinates(point_a)
+        logs, vectors = frame.log_spectrum(point_b)
+        root = frame.L @ with_eigenvalues(np.exp(logs / 2), vectors)
+        return symmetric_part(root @ frame.whiten(tangent_vector_a) @ adjoint(root))
+
+    def random_point(self, rng: Seed = None, leading: Shape = ()) -> Array:
+        """A random point whose eigenvalues are within a small factor of 1."""
+        direction = symmetric_part(self._gaussian(rng, leading)) / math.sqrt(2 * self.n)
+        return self.exp(np.eye(self.n), direction)
+
+    def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Array:
+        array = self._check_shape(point, name, leading)
+        self._require_symmetry(array, name)
+        _cholesky(array, name)
+        return symmetric_part(array)
+
+    def _operand(self, point: Any) -> Array:
+        array = super()._operand(point)
+        if not isbox(array):
+            self._require_symmetry(array, "The point")
+        return array
+
+    def _require_symmetry(self, array: Array, name: str) -> None:
+        # Each entry is measured in its own units.
+        scales = np.sqrt(1e-5 * abs(np.einsum("...ii->...i", array)))
+        if np.any(abs(array - adjoint(array)) > scales[..., :, None] * scales[..., None, :]):
+            raise ValueError(f"{name} is not on {self}: it is not symmetric.")
+
+    def _size(self, point: Array) -> float:
+        return math.sqrt(point.size / self.n)  # ‖X‖ is √n in the metric at X
+
+    def _arc(self, x: Array, y: Array) -> Array:
+        # Only the first is factored, so let it be the single matrix.
+        return self._white_log(y, x) if y.size < x.size else self._white_log(x, y)
+
+    @fused
+    def _white_log(self, x: Array, y: Array) -> Differentiated:
+        """logm(M) for M = L⁻¹YL⁻ᵀ, where X = LLᵀ."""
+        frame = self.coordinates(x)
+        logs, U = frame.log_spectrum(y)
+        Uh = adjoint(U)
+
+        def pullback(g: Array, which: Sequence[int]) -> list[Array]:
+            # Daleckii and Krein: in M's eigenbasis, multiply by (log λᵢ − log λⱼ)/(λᵢ − λⱼ).
+            # Times λⱼ that is t/(eᵗ − 1) for t = log λᵢ − log λⱼ, which is smooth at t = 0.
+            t = logs[..., :, None] - logs[..., None, :]
+            pulled = U @ (symmetric_part(Uh @ g @ U) * ratio(t, np.expm1(t)))
+            return [in_y(pulled) if i else in_x(pulled) for i in which]
+
+        def in_x(pulled: Array) -> Array:
+            # dM = −(AM + MAᵀ), where A is the lower half of the whitened dX.
+            N = sum_to_shape(pulled @ Uh, x.shape)
+            return frame.lower_index(-symmetric_part(np.tril(N) + np.tril(N, -1)))
+
+        def in_y(pulled: Array) -> Array:
+            return frame.lower_index((pulled * np.exp(-logs)[..., None, :]) @ Uh)
+
+        return (U * logs[..., None, :]) @ Uh, pullback
+
+
+class Whitening(Coordinates):
+    """At X = LLᵀ, the coordinates of V are the entries of L⁻¹VL⁻ᵀ."""
+
+    @cached_property
+    def L(self) -> Array:
+        """The Cholesky factor. Unlike a square root, it is as accurate in any units."""
+        return _cholesky(self.point, "The point")
+
+    @cached_property
+    def W(self) -> Array:
+        """L⁻¹. An upper triangle is inverted without row exchanges, which would mix the units."""
+        return adjoint(np.linalg.inv(adjoint(self.L)))
+
+    def whiten(self, matrix: Array) -> Array:
+        """L⁻¹·matrix·L⁻ᵀ."""
+        return self.W @ matrix @ adjoint(self.W)
+
+    def lower_index(self, white: Array) -> Array:
+        """The Euclidean gradient whose whitened Riemannian gradient is `white`."""
+        return adjoint(self.W) @ white @ self.W
+
+    def of_tangent(self, tangent_vector: Array) -> Array:
+        return flatten(self.whiten(tangent_vector))
+
+    def of_gradient(self, gradient: Array) -> Array:
+        return flatten(symmetric_part(adjoint(self.L) @ gradient @ self.L))
+
+    def to_tangent(self, numbers: Array) -> Array:
+        return symmetric_part(self.L @ unflatten(numbers, self.point) @ adjoint(self.L))
+
+    def log_spectrum(self, other: Array) -> tuple[Array, Array]:
+        """The logarithms of the eigenvalues of the whitened `other`, and its eigenvectors."""
+        M, n = self.whiten(other), self.manifold.n
+        # Near X, whiten the difference: that keeps the digits of a small distance.
+        near = inner(gap := M - np.eye(n), gap, (-2, -1)) < 1e-4
+        if near.any():
+            M = np.where(near, self.whiten(other - self.point), M)
+        values, vectors = np.linalg.eigh(M)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            logs = np.where(near[..., 0], np.log1p(values), np.log(values))
+            resolved = logs[..., -1] - logs[..., 0] < math.log(1e6)
+        if not resolved.all():
+            W, Y = np.broadcast_arrays(self.W, other)
+            for index in map(tuple, np.argwhere(~resolved)):
+                name = f"Matrix {list(map(int, index))} of the stack" if index else "The point"
+                logs[index], vectors[index] = _wide_log_spectrum(
+                    W[index], _cholesky(Y[index], name)
+                )
+        return logs, vectors
+
+
+def _wide_log_spectrum(W: Array, factor: Array) -> tuple[Array, Array]:
+    """`log_spectrum` of (W·factor)(W·factor)ᵀ, where `eigh` would lose the small eigenvalues.
+
+    A pivoted QR sorts the units into the rows of a triangle, whose SVD keeps every scale.
+    """
+    scales = np.linalg.norm(factor, axis=1)
+    Q, R, order = scipy.linalg.qr(W * scales, pivoting=True, check_finite=False)
+    graded = R @ (factor / scales[:, None])[order]
+    _, roots, right = scipy.linalg.svd(adjoint(graded), lapack_driver="gesvd", check_finite=False)
+    return 2 * np.log(roots), Q @ adjoint(right)
+
+
+def _is_positive_definite(matrix: Array) -> bool:
+    try:
+        return bool(np.isfinite(np.linalg.cholesky(matrix)).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
+def _cholesky(matrix: Array, name: str) -> Array:
+    try:
+        return np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            f"{name} is not positive definite. A covariance is singular if it has too few samples "
+            "or a channel that depends on the others: drop that, or add a little to the diagonal."
+        ) from None
