@@ -19,7 +19,8 @@ _Defects = Iterator[tuple[str, float]]
 def axiom_defects(manifold: Manifold, rng: Seed = None, geodesics: bool = True) -> dict[str, float]:
     """How far each axiom is from holding. Above `TOLERANCE` it is broken.
 
-    `exp`, `log` and `dist` are tested as far as the manifold has them, if `geodesics` is set.
+    `exp`, `log` and `dist` are tested as far as the manifold has them, if `geodesics` is set and the
+    other axioms hold.
     """
     generator = np.random.default_rng(rng)
     x = manifold.random_point(generator)
@@ -27,15 +28,20 @@ def axiom_defects(manifold: Manifold, rng: Seed = None, geodesics: bool = True) 
     a, b = (map_arrays(lambda z: gaussian(generator, z.shape, z.dtype), zero) for _ in range(2))
     a, b = a / norm(flatten(a)), b / norm(flatten(b))
     defects = dict(_projection(manifold, x, a, b))
-    if manifold.has_own_metric and not all(gap <= TOLERANCE for gap in defects.values()):
+    if manifold.has_own_metric and broken(defects):
         return defects  # such a metric means nothing without a tangent space
     u, v = (manifold.random_tangent_vector(x, generator) for _ in range(2))
     defects |= _metric(manifold, x, a, u, v)
     defects |= _retraction(manifold, x, u, v)
-    for axioms in (_exp, _log, _dist) if geodesics else ():
+    for axioms in (_exp, _log, _dist) if geodesics and not broken(defects) else ():
         with suppress(NotImplementedError):
             defects |= axioms(manifold, x, u)
     return defects
+
+
+def broken(defects: dict[str, float]) -> list[str]:
+    """The axioms that do not hold."""
+    return [name for name, gap in defects.items() if not gap <= TOLERANCE]
 
 
 def _projection(manifold: Manifold, x: Point, a: Vector, b: Vector) -> _Defects:
@@ -44,7 +50,7 @@ def _projection(manifold: Manifold, x: Point, a: Vector, b: Vector) -> _Defects:
     yield "projection is linear", _gap(manifold.projection(x, a + 2.0 * b), u + 2.0 * v)
     yield "projection is idempotent", _gap(manifold.projection(x, u), u)
     if not manifold.has_own_metric:
-        yield "projection is orthogonal", abs(flatten(a - u) @ flatten(v))
+        yield "projection is orthogonal", abs(manifold.inner_product(x, a - u, v))
 
 
 def _metric(manifold: Manifold, x: Point, a: Vector, u: Vector, v: Vector) -> _Defects:

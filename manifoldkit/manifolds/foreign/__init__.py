@@ -8,7 +8,7 @@ import numpy as np
 from pymanopt import manifolds as theirs
 from pymanopt.manifolds.manifold import Manifold as PymanoptManifold
 
-from ..axioms import TOLERANCE, axiom_defects
+from ..axioms import axiom_defects, broken
 from ..base import Manifold, as_manifold
 from ..euclidean import Euclidean
 from ..grassmann import Grassmann
@@ -86,10 +86,9 @@ def _adopt(manifold: Any) -> Manifold:
     adapted = adapt(manifold)
     if kind is theirs.Sphere and len(adapted.shape) == 1:
         return Sphere(*adapted.shape)
-    defects = axiom_defects(adapted, 0, geodesics=False)
-    if broken := [name for name, gap in defects.items() if not gap <= TOLERANCE]:
+    if failures := broken(axiom_defects(adapted, 0, geodesics=False)):
         advice = f" Use {_REPLACEMENTS[kind]}." if kind in _REPLACEMENTS else ""
         raise ValueError(
-            f"{manifold} cannot be used. It breaks the axioms: {'; '.join(broken)}.{advice}"
+            f"{manifold} cannot be used. It breaks the axioms: {'; '.join(failures)}.{advice}"
         )
     return adapted
