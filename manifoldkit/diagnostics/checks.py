@@ -109,7 +109,8 @@ def check_invariance(problem: Any, rng: Seed = None) -> Check:
         point = manifold.random_point(generator)
         if isinstance(manifold, Sphere | Stiefel):
             basis = point.reshape(manifold.n, -1)
-            twin = Grassmann(*basis.shape).random_equivalent(basis, generator).reshape(point.shape)
+            spans = Grassmann(*basis.shape, complex=manifold.dtype is complex)
+            twin = spans.random_equivalent(basis, generator).reshape(point.shape)
         else:
             twin = manifold.random_equivalent(point, generator)
         errors.append(mistakes.Sample(problem, point).invariance_error(twin))
@@ -124,8 +125,8 @@ def check_manifold(manifold: Any, rng: Seed = None) -> Check:
     rounds = [axioms.axiom_defects(subject, generator) for _ in range(3)]
     errors = {name: float(np.max([each.get(name, 0) for each in rounds])) for name in rounds[0]}
     advice = (
-        "`projection` must be the orthogonal projection onto the tangent space, and a retraction "
-        "must agree with point + tangent to first order."
+        "`projection` must be the orthogonal projection onto the tangent space, a retraction "
+        "must agree with point + tangent to first order, and `log` must undo `exp`."
     )
     return Check(f"Axioms of {manifold}", errors, axioms.TOLERANCE, advice)
 
@@ -135,7 +136,7 @@ def _distance_from_hull(problem: Problem, point: Point) -> float:
     manifold, g = problem.manifold, problem.subgradient(point)
 
     def tilted(x: Point) -> Vector:
-        return problem.subgradient(x) - manifold.projection(x, g)
+        return problem.subgradient(x) - manifold.transport(point, x, g)
 
     check = search_hull(manifold, tilted, point, radius=1e-7, tol=1e-3)
     gap, size = manifold.norm(point, check.direction), manifold.norm(point, g)

@@ -3,25 +3,26 @@
 import math
 from typing import Any, NamedTuple
 
-from .._utils.arrays import Point, Vector, flatten
+from .._utils.arrays import Array, Point
 from .._utils.linalg import norm
 from ..objectives.problem import Problem, as_problem
 
 
 class Reading(NamedTuple):
-    """What one subgradient says about the RRC."""
+    """What one subgradient says about the RRC. It is given in the coordinates at its point."""
 
     quotient: float
     distance: float
-    subgradient: Vector
+    subgradient: Array
 
 
 def read(problem: Problem, B: Point, minimizer: Point) -> Reading:
     """`rrc_quotient` for checked points, with the values that it is made of."""
-    G, embed = problem.subgradient(B), problem.manifold.embed
-    away = flatten(embed(B)) - flatten(embed(problem.align(minimizer, B)))
-    distance = norm(away)
-    return Reading(float(away @ flatten(G)) / distance if distance else math.nan, distance, G)
+    coordinates = problem.manifold.coordinates(B)
+    G = coordinates.of_tangent(problem.subgradient(B))
+    way = coordinates.toward(problem.align(minimizer, B))
+    distance = norm(way)
+    return Reading(float(way @ -G) / distance if distance else math.nan, distance, G)
 
 
 def rrc_quotient(problem: Any, point: Point, minimizer: Point) -> float:
@@ -29,6 +30,9 @@ def rrc_quotient(problem: Any, point: Point, minimizer: Point) -> float:
 
     P(B) is the copy of the minimizer B* nearest to B, and G(B) the Riemannian subgradient. The
     (α, ε)-RRC says that this is at least α within distance ε. At B* itself it is NaN.
+
+    On a manifold with its own metric, log(B, P(B)) stands for P(B) − B, and the inner product and
+    the distance are the metric's.
     """
     problem = as_problem(problem)
     check = problem.manifold.check_point

@@ -135,7 +135,7 @@ def estimate_rrc(
     minimizer
         B*, accurate to about 1e-9.
     radius
-        ε, in the chordal distance.
+        ε, in `problem.distance`: chordal, or geodesic if the manifold has its own metric.
     rng
         A seed or a `Generator`.
     path

@@ -4,7 +4,7 @@ import itertools
 import math
 from typing import Any
 
-from .._utils.arrays import Array, Point, flatten, unflatten
+from .._utils.arrays import Array, Point, Vector
 from .._utils.linalg import norm
 from ..manifolds import Sphere
 from ..objectives.problem import Problem
@@ -26,24 +26,25 @@ class Shell(Problem):
         self.problem, self.minimizer, self.radius, self.curved = problem, minimizer, radius, curved
         self.alpha, self.xi, self.n_evals = math.inf, 0.0, 0
         self.worst_point: Point = None
-        self._zero = problem.manifold.zero_vector(minimizer)
+        self.coordinates = problem.manifold.coordinates(minimizer)
         self._length = radius
-        super().__init__(Sphere(flatten(self._zero).size))
+        probe = problem.manifold.random_tangent_vector(minimizer, rng=0)
+        self._has_orbit = norm(self._across_orbit(probe)) < 1 - 1e-5
+        super().__init__(Sphere(math.prod(problem.manifold.blocks)))
 
     def tangent(self, vector: Array) -> Array:
-        """The part of a flat vector that is tangent at the minimizer."""
-        manifold = self.problem.manifold
-        return flatten(manifold.projection(self.minimizer, unflatten(vector, self._zero)))
+        """The part of a vector of coordinates that is tangent at the minimizer."""
+        return self.coordinates.of_tangent(self.coordinates.to_tangent(vector))
 
     def visit(self, point: Point) -> tuple[float, Array, float]:
         """The quotient, the subgradient and the distance at `point`."""
         quotient, distance, G = read(self.problem, point, self.minimizer)
         self.n_evals += 1
         if 0 < distance <= self.radius:
-            self.xi = max(self.xi, norm(flatten(G)))
+            self.xi = max(self.xi, norm(G))
             if quotient < self.alpha:
                 self.alpha, self.worst_point = quotient, point
-        return quotient, self.tangent(flatten(G)), distance
+        return quotient, self.tangent(G), distance
 
     def look(self, direction: Array) -> tuple[float, Array]:
         """The quotient and the subgradient just inside the shell, in that direction."""
@@ -94,11 +95,20 @@ class Shell(Problem):
             direction = G / norm(G)
 
     def _point(self, direction: Array, length: float) -> Point:
-        manifold, tangent = self.problem.manifold, self.tangent(direction)
+        manifold, tangent = self.problem.manifold, self.coordinates.to_tangent(direction)
+        size = norm(self.coordinates.of_tangent(tangent))
+        if self._has_orbit and size:
+            tangent = self.coordinates.to_tangent(self._across_orbit(tangent / size))
+            size = norm(self.coordinates.of_tangent(tangent))
         # A retraction cannot turn by more than a right angle.
         move = (
             manifold.exp if length > 0.5 and manifold.max_step < math.inf else manifold.retraction
         )
-        return move(
-            self.minimizer, unflatten(tangent * (length / (norm(tangent) or 1.0)), self._zero)
-        )
+        return move(self.minimizer, tangent * (length / (size or 1.0)))
+
+    def _across_orbit(self, tangent: Vector) -> Array:
+        """The coordinates of a unit tangent, less the part that a continuous symmetry undoes."""
+        problem = self.problem
+        step = 1e-6 * problem.manifold.unit(self.minimizer)
+        nearby = problem.manifold.retraction(self.minimizer, step * tangent)
+        return self.coordinates.toward(problem.align(nearby, self.minimizer)) / step

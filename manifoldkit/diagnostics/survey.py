@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from .._utils.arrays import Array, Point, flatten, map_arrays
+from .._utils.arrays import Array, Point, flatten, gaussian, map_arrays
 from .._utils.linalg import norm
 from ..objectives.problem import Problem
 from .shell import Shell
@@ -96,16 +96,19 @@ def _random_direction(shell: Shell, rng: np.random.Generator, rank_one: bool = F
 
     def draw(zero: Array) -> Array:
         if rank_one and zero.ndim == 2:
-            return np.outer(rng.standard_normal(len(zero)), rng.standard_normal(zero.shape[1]) ** 3)
-        return rng.standard_normal(zero.shape)
+            column = gaussian(rng, zero.shape[:1], zero.dtype)
+            return np.outer(column, rng.standard_normal(zero.shape[1]) ** 3)
+        return gaussian(rng, zero.shape, zero.dtype)
 
-    zero = shell.problem.manifold.zero_vector(shell.minimizer)
+    manifold = shell.problem.manifold
+    if manifold.has_own_metric:  # the entries of its arrays are no natural directions
+        return shell.coordinates.of_tangent(manifold.random_tangent_vector(shell.minimizer, rng))
+    zero = manifold.zero_vector(shell.minimizer)
     return shell.manifold.nearest(shell.tangent(flatten(map_arrays(draw, zero))))
 
 
 def _directions_to(shell: Shell, points: Sequence[Point], count: int) -> list[Array]:
     problem, spaced = shell.problem, points[:: max(len(points) // count, 1)]
-    embedded = [problem.manifold.embed(problem.align(x, shell.minimizer)) for x in spaced]
-    origin = flatten(problem.manifold.embed(shell.minimizer))
-    chords = [shell.tangent(flatten(x) - origin) for x in embedded]
+    aligned = [problem.align(x, shell.minimizer) for x in spaced]
+    chords = [shell.tangent(shell.coordinates.toward(x)) for x in aligned]
     return [chord / norm(chord) for chord in chords if norm(chord) > 1e-12]
