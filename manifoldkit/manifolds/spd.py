@@ -79,13 +79,13 @@ class SPD(Manifold):
     def log(self, point_a: Array, point_b: Array) -> Array:
         """L·logm(L⁻¹YL⁻ᵀ)·Lᵀ, where X = LLᵀ."""
         frame = self.coordinates(point_a)
-        logs, vectors = frame.log_spectrum(point_b)
+        logs, vectors, _ = frame.log_spectrum(point_b)
         return symmetric_part(with_eigenvalues(logs, frame.L @ vectors))
 
     def transport(self, point_a: Array, point_b: Array, tangent_vector_a: Array) -> Array:
         """Parallel transport along the geodesic."""
         frame = self.coordinates(point_a)
-        logs, vectors = frame.log_spectrum(point_b)
+        logs, vectors, _ = frame.log_spectrum(point_b)
         root = frame.L @ with_eigenvalues(np.exp(logs / 2), vectors)
         return symmetric_part(root @ frame.whiten(tangent_vector_a) @ adjoint(root))
 
@@ -123,23 +123,25 @@ class SPD(Manifold):
     def _white_log(self, x: Array, y: Array) -> Differentiated:
         """logm(M) for M = L⁻¹YL⁻ᵀ, where X = LLᵀ."""
         frame = self.coordinates(x)
-        logs, U = frame.log_spectrum(y)
+        logs, U, wide = frame.log_spectrum(y)
         Uh = adjoint(U)
 
         def pullback(g: Array, which: Sequence[int]) -> list[Array]:
             # Daleckii and Krein: in M's eigenbasis, multiply by (log λᵢ − log λⱼ)/(λᵢ − λⱼ).
-            # Times λⱼ that is t/(eᵗ − 1) for t = log λᵢ − log λⱼ, which is smooth at t = 0.
-            t = logs[..., :, None] - logs[..., None, :]
-            pulled = U @ (symmetric_part(Uh @ g @ U) * ratio(t, np.expm1(t)))
-            return [in_y(pulled) if i else in_x(pulled) for i in which]
+            # Written in t = log λᵢ − log λⱼ, that is smooth at repeated eigenvalues.
+            G, t = symmetric_part(Uh @ g @ U), logs[..., :, None] - logs[..., None, :]
+            return [(in_y if i else in_x)(G, t) for i in which]
 
-        def in_x(pulled: Array) -> Array:
+        def in_x(G: Array, t: Array) -> Array:
             # dM = −(AM + MAᵀ), where A is the lower half of the whitened dX.
-            N = sum_to_shape(pulled @ Uh, x.shape)
-            return frame.lower_index(-symmetric_part(np.tril(N) + np.tril(N, -1)))
+            N = sum_to_shape(U @ (G * ratio(t, np.expm1(t))) @ Uh, x.shape)
+            return adjoint(frame.W) @ -symmetric_part(np.tril(N) + np.tril(N, -1)) @ frame.W
 
-        def in_y(pulled: Array) -> Array:
-            return frame.lower_index((pulled * np.exp(-logs)[..., None, :]) @ Uh)
+        def in_y(G: Array, t: Array) -> Array:
+            V = adjoint(frame.W) @ U * np.exp(-logs / 2)[..., None, :]  # VᵀYV = I
+            for index, accurate in wide.items():
+                V[index] = accurate
+            return V @ (G * ratio(t / 2, np.sinh(t / 2))) @ adjoint(V)
 
         return (U * logs[..., None, :]) @ Uh, pullback
 
@@ -161,10 +163,6 @@ class Whitening(Coordinates):
         """L⁻¹·matrix·L⁻ᵀ."""
         return self.W @ matrix @ adjoint(self.W)
 
-    def lower_index(self, white: Array) -> Array:
-        """The Euclidean gradient whose whitened Riemannian gradient is `white`."""
-        return adjoint(self.W) @ white @ self.W
-
     def of_tangent(self, tangent_vector: Array) -> Array:
         return flatten(self.whiten(tangent_vector))
 
@@ -174,8 +172,11 @@ class Whitening(Coordinates):
     def to_tangent(self, numbers: Array) -> Array:
         return symmetric_part(self.L @ unflatten(numbers, self.point) @ adjoint(self.L))
 
-    def log_spectrum(self, other: Array) -> tuple[Array, Array]:
-        """The logarithms of the eigenvalues of the whitened `other`, and its eigenvectors."""
+    def log_spectrum(self, other: Array) -> tuple[Array, Array, dict[Shape, Array]]:
+        """The logarithms of the eigenvalues of the whitened `other`, and its eigenvectors.
+
+        Last come the generalized eigenvectors of those matrices that needed `_wide_spectrum`.
+        """
         M, n = self.whiten(other), self.manifold.n
         # Near X, whiten the difference: that keeps the digits of a small distance.
         near = inner(gap := M - np.eye(n), gap, (-2, -1)) < 1e-4
@@ -185,26 +186,24 @@ class Whitening(Coordinates):
         with np.errstate(invalid="ignore", divide="ignore"):
             logs = np.where(near[..., 0], np.log1p(values), np.log(values))
             resolved = logs[..., -1] - logs[..., 0] < math.log(1e6)
-        if not resolved.all():
-            W, Y = np.broadcast_arrays(self.W, other)
-            for index in map(tuple, np.argwhere(~resolved)):
-                name = f"Matrix {list(map(int, index))} of the stack" if index else "The point"
-                logs[index], vectors[index] = _wide_log_spectrum(
-                    W[index], _cholesky(Y[index], name)
-                )
-        return logs, vectors
+        wide = {}
+        for index in map(tuple, np.argwhere(~resolved).tolist()):
+            W, Y = (each[index] for each in np.broadcast_arrays(self.W, other))
+            factor = _cholesky(Y, f"Matrix {list(index)} of the stack" if index else "The point")
+            logs[index], vectors[index], wide[index] = _wide_spectrum(W, factor)
+        return logs, vectors, wide
 
 
-def _wide_log_spectrum(W: Array, factor: Array) -> tuple[Array, Array]:
+def _wide_spectrum(W: Array, factor: Array) -> tuple[Array, Array, Array]:
     """`log_spectrum` of (W·factor)(W·factor)ᵀ, where `eigh` would lose the small eigenvalues.
 
     A pivoted QR sorts the units into the rows of a triangle, whose SVD keeps every scale.
     """
     scales = np.linalg.norm(factor, axis=1)
     Q, R, order = scipy.linalg.qr(W * scales, pivoting=True, check_finite=False)
-    graded = R @ (factor / scales[:, None])[order]
-    _, roots, right = scipy.linalg.svd(adjoint(graded), lapack_driver="gesvd", check_finite=False)
-    return 2 * np.log(roots), Q @ adjoint(right)
+    graded = adjoint(R @ (factor / scales[:, None])[order])
+    left, roots, right = scipy.linalg.svd(graded, lapack_driver="gesvd", check_finite=False)
+    return 2 * np.log(roots), Q @ adjoint(right), np.linalg.solve(adjoint(factor), left)
 
 
 def _is_positive_definite(matrix: Array) -> bool:

@@ -63,7 +63,6 @@ _REPLACEMENTS = {
     theirs.ComplexCircle: "mk.Power(mk.Sphere(1, complex=True), n)",
     theirs.UnitaryGroup: "mk.Stiefel(n, n, complex=True)",
     theirs.Elliptope: "mk.Power(mk.Sphere(k), n)",
-    theirs.SpecialHermitianPositiveDefinite: "mk.SPD(n, complex=True)",
 }
 
 
