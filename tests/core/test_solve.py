@@ -21,7 +21,7 @@ def test_a_budget_of_five_gives_the_start_and_five_steps_and_one_warning():
     assert (result.status, result.converged, result.n_iter) == (mk.Status.MAX_ITER, False, 5)
     assert {len(column) for column in result.history.values()} == {6}
     assert result.history["error"][0] == CASE.error(CASE.start)
-    assert result.history.to_frame().shape == (6, 3)
+    assert result.history.to_frame().shape == (6, len(result.history))
     assert result.cost == result.history["cost"].min() == CASE.problem.cost(result.point)
 
 

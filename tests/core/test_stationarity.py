@@ -41,10 +41,18 @@ def test_steps_that_merely_vanish_are_not_converged(kind):
 
 
 def test_the_floor_of_a_narrow_valley_is_not_stationary():
-    problem = mk.Problem(mk.Euclidean(2), lambda x: mk.atoms.l1(x * [1e4, 1]))
-    check = check_stationarity(problem, [0, 1])
+    turn = np.array([[0.6, 0.8], [-0.8, 0.6]])
+    problem = mk.Problem(mk.Euclidean(2), lambda x: mk.atoms.l1(turn @ x * [1e4, 1]))
+    check = check_stationarity(problem, turn[1])
     assert (check.stationary, check.measure) == (False, pytest.approx(1e-4))
-    assert check.direction == pytest.approx([0, -1], abs=1e-6)
+    assert check.direction == pytest.approx(-turn[1], abs=1e-6)
+
+
+@pytest.mark.parametrize("ratio", [1e4, 1e9, 1e15])
+def test_the_check_sees_a_variable_however_weakly_it_acts(ratio):
+    problem = mk.Problem(mk.Euclidean(2), lambda x: mk.atoms.l1(x * [ratio, 1]))
+    assert not check_stationarity(problem, [0, 1])
+    assert check_stationarity(problem, [0, 0])
 
 
 @pytest.mark.parametrize("step", [None, mk.RSGM(), mk.RSGM(mk.Geometric(0.5, 0.97))])
@@ -57,7 +65,7 @@ def test_smooth_minima(step, scale):
 
 @pytest.mark.parametrize("step", [None, mk.RSGM()])
 @pytest.mark.parametrize(
-    "cost", [lambda x: mk.atoms.l1(x[1:]), lambda x: -(x[0] ** 2), lambda x: 0 * x[0]]
+    "cost", [lambda x: mk.atoms.l1(x[1:]), lambda x: -(x[0] ** 2), lambda x: mk.atoms.hinge(-x[0])]
 )
 def test_a_start_at_a_solution_is_converged(step, cost):
     result = mk.solve(mk.Problem(mk.Sphere(3), cost), step, [1, 0, 0])

@@ -1,0 +1,125 @@
+"""The one meaning of converged: stationary for the problem that was stated.
+
+The evidence is the step's multipliers if it has any, else the problem's own certificate, else the
+hull of the subgradients nearby.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..objectives import Problem, Verdict
+from ..objectives.constraints import Indicator
+from ..objectives.derivatives import OUT_OF_DOMAIN
+from ..steps import Iterate
+from .kinks import on_kinks
+from .optimality import Optimality
+from .plateau import look_around
+from .result import Status
+from .stationarity import RADIUS, TOLERANCE, check_stationarity
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a check found: `CONVERGED`, `STALLED` or `INFEASIBLE`, and the evidence.
+
+    `slack` is the cost that the check cannot resolve. A `provisional` failure came from a
+    stricter test than convergence asks for. `details` go into the result.
+    """
+
+    status: Status
+    reason: str = ""
+    n_evals: int = 0
+    residual: float = math.nan
+    slack: float = 0.0
+    provisional: bool = False
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def converged(self) -> bool:
+        return self.status is Status.CONVERGED
+
+    def revised(self, verdict: Verdict) -> "Finding":
+        """This finding, overruled by `verdict`."""
+        status = Status.CONVERGED if verdict.converged else Status.STALLED
+        n_evals = self.n_evals + verdict.n_evals
+        return replace(self, status=status, reason=verdict.reason, n_evals=n_evals)
+
+
+def judge(problem: Problem, answer: Iterate[Any], tol: float, strict: bool = False) -> Finding:
+    """Check `answer`. `strict` sharpens the hull's test, which a narrow valley can deceive."""
+    try:
+        if answer.slopes is not None:
+            finding, flat = _by_multipliers(problem, answer, max(TOLERANCE, 10 * tol))
+        elif certificate := problem.certify(answer.point):
+            return Finding(Status.UNCHECKED).revised(certificate)
+        else:
+            finding, flat = _by_hull(problem, answer, tol, strict)
+    except OUT_OF_DOMAIN:
+        return Finding(Status.STALLED, "The cost is not defined all around it, so no test applies.")
+    if flat and finding.converged:
+        return finding.revised(look_around(problem, answer.point, answer.cost))
+    return finding
+
+
+def _by_hull(
+    problem: Problem, answer: Iterate[Any], tol: float, strict: bool
+) -> tuple[Finding, bool]:
+    factor = 1e-3 if strict else 1.0
+    radius = max(factor * RADIUS, 10 * tol)
+    check = check_stationarity(problem, answer.point, radius=radius, tol=factor * TOLERANCE)
+    status = Status.CONVERGED if check else Status.STALLED
+    provisional = strict and not check
+    return Finding(
+        status, check.evidence, check.n_evals, check.measure, 0.0, provisional
+    ), check.flat
+
+
+def _by_multipliers(problem: Problem, answer: Iterate[Any], tol: float) -> tuple[Finding, bool]:
+    check = Optimality(problem, answer.point, answer.slopes or {})
+    details = describe(check, tol)
+    status, reason = Status.STALLED, f"The optimality conditions are off by {check.residual:.1g}."
+    if check.residual <= tol:
+        status, reason = (
+            Status.CONVERGED,
+            f"The optimality conditions hold to {check.residual:.1g}.",
+        )
+    elif not details["feasible"]:
+        reason = f"A constraint is violated by {details['violation']:.2g}."
+        if check.constraints_conflict():
+            status = Status.INFEASIBLE
+    slack = tol * check.cost_scale
+    return Finding(status, reason, check.n_evals, check.residual, slack, False, details), check.flat
+
+
+def describe(check: Optimality, tol: float) -> dict[str, Any]:
+    """The fields of a `Result` that tell about constraints and kinks."""
+    trace, share = check.trace, min(max(10 * check.residual, 1e-8), 1e-5)
+    kinks = {key: on_kinks(each, share * check.sizes[key]) for key, each in trace.atoms.items()}
+    return {
+        "violation": max(
+            (float(v.max(initial=0)) for v in trace.violations().values()), default=0.0
+        ),
+        "feasible": bool(check.infeasibility <= tol),
+        "multipliers": tuple(0.0 - check.slopes[key] for key in trace.constraints),
+        "active": tuple(kinks.pop(key) for key in trace.constraints),
+        "kinks": tuple(kinks.values()),
+    }
+
+
+def unchecked(problem: Problem, answer: Iterate[Any]) -> Finding:
+    """What is known of a point that is returned without a check: whether it is feasible."""
+    if not problem.constraints:
+        return Finding(Status.UNCHECKED)
+    values = [np.asarray(each.values(answer.point)) for each in problem.constraints]
+    violations = [abs(c.indicator.project(z)) for c, z in zip(problem.constraints, values)]
+    slopes = answer.slopes or {}
+    details: dict[str, Any] = {
+        "violation": max(float(np.max(each, initial=0.0)) for each in violations),
+        "feasible": answer.infeasibility <= TOLERANCE,
+        "multipliers": tuple(0.0 - u for key, u in slopes.items() if key[0] is Indicator),
+    }
+    reason = f"A constraint is violated by {details['violation']:.2g}."
+    return Finding(Status.UNCHECKED, "" if details["feasible"] else reason, details=details)

@@ -1,0 +1,1 @@
+"""Minimizing a smooth function on a manifold: what `LBFGS` and `AugmentedLagrangian` share."""

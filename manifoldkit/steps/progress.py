@@ -1,0 +1,76 @@
+"""When a run of the augmented Lagrangian should stop and be checked."""
+
+import math
+from typing import NamedTuple
+
+_PASSES = 1e-7  # a residual at which the check is likely to pass
+
+
+class Progress(NamedTuple):
+    """The residual of a run, and how quickly it gains digits.
+
+    Attributes
+    ----------
+    first_slope, first_cost
+        The norm of the gradient and the cost at the start.
+    residual, mismatch
+        The larger of the relative gradient and the mismatch of the multipliers; and the latter.
+    mark, waited, steps
+        The residual when it last gained a digit, the steps since, and all steps.
+    failures
+        The line searches in a row that found nothing.
+    strictness
+        A factor on all aims, which falls when a check fails.
+    checked
+        The residual and the cost at the last check.
+    """
+
+    first_slope: float
+    first_cost: float
+    residual: float = 1.0
+    mismatch: float = 1.0
+    mark: float = math.inf
+    waited: int = 0
+    steps: int = 0
+    failures: int = 0
+    strictness: float = 1.0
+    checked: tuple[float, float] = (math.inf, math.inf)
+
+    @property
+    def digits(self) -> float:
+        """The digits gained."""
+        return -math.log10(max(self.mark, 1e-16))
+
+    def after(self, slope: float, mismatch: float, moved: bool) -> "Progress":
+        """The progress after one more step."""
+        residual = max(slope / (self.first_slope or 1.0), mismatch)
+        mark, waited = (residual, 0) if residual < self.mark / 10 else (self.mark, self.waited + 1)
+        failures = 0 if moved else self.failures + 1
+        return Progress(
+            *self[:2], residual, mismatch, mark, waited, self.steps + 1, failures, *self[8:]
+        )
+
+    def is_over(self, change: float, tol: float) -> bool:
+        """Whether the residual is at `tol`, or at what rounding allows, or has ceased to fall.
+
+        Past the point where the check would pass, digits are taken only while they come quickly.
+        """
+        tol, passes = tol * self.strictness, self.residual <= _PASSES * self.strictness
+        if self.residual <= tol or (
+            self.mismatch <= 10 * tol and change <= (tol if passes else 1e-3 * tol)
+        ):
+            return True
+        return self.waited > (max(50, self.steps / 5) if passes else max(500, self.steps / 2))
+
+    def stricter(self, cost: float) -> "Progress | None":
+        """The aims after a failed check, or `None` if nothing was gained since the one before."""
+        residual, before = self.checked
+        if not (self.residual < residual / 2 or before - cost > 1e-6 * abs(self.first_cost - cost)):
+            return None
+        return self._replace(
+            mark=self.residual,
+            waited=0,
+            failures=0,
+            strictness=min(self.strictness, 1e-2 * self.residual / _PASSES),
+            checked=(self.residual, cost),
+        )

@@ -1,0 +1,120 @@
+"""Which atoms of a cost are smoothed, and how widely at first."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from .. import atoms
+from .._utils.arrays import Array, Point
+from .._utils.linalg import norm
+from ..objectives import Problem
+from ..objectives.derivatives import OUT_OF_DOMAIN
+from ..objectives.lagrangian import Lagrangian, Smoothing, Smoothings
+from ..objectives.scales import row_scales
+from ..objectives.tape import Key, Operation, Replay
+from ..objectives.trace import Trace
+
+_SHARE = 0.3  # of a typical term, which the first width is
+
+
+def first_smoothings(problem: Problem, trace: Trace) -> tuple[Smoothings, int]:
+    """Zero multipliers, and widths in the units of each atom; and the evaluations that took."""
+    smoothings, n_evals = {}, 0
+    for key in _kinked(trace):
+        atom, z = trace.atoms[key].atom, trace.atoms[key].argument
+        if not (size := atom.term_size(z)):  # all terms are on their kinks, so look nearby
+            n_evals += 1
+            with suppress(KeyError, *OUT_OF_DOMAIN):
+                size = atom.term_size(
+                    Trace(problem, _probe(problem, trace, 0)[0]).atoms[key].argument
+                )
+        smoothings[key] = Smoothing(np.zeros_like(z), _SHARE * (size or 1.0), size or 1.0)
+    if trace.constraints:
+        smoothings, n_evals = {**smoothings, **_for_constraints(problem, trace)}, n_evals + 1
+    return smoothings, n_evals
+
+
+def _for_constraints(problem: Problem, trace: Trace) -> Smoothings:
+    """Widths at which the cost's own slope pushes the point about one step past a constraint."""
+    probes = [_probe(problem, trace, seed) for seed in range(8)]
+    length, root = probes[0][1], math.sqrt(problem.manifold.dim or 1)
+    slope = norm(trace.differentiate(Replay(trace.tape, None))[1])
+    with suppress(*OUT_OF_DOMAIN):  # the start may be the minimum without constraints
+        slope = max(
+            slope, np.nan_to_num(abs(problem.cost(probes[0][0]) - trace.cost), posinf=0) / length
+        )
+    smoothings = {}
+    for key, constraint in zip(trace.constraints, problem.constraints):
+        z = trace.atoms[key].argument
+        steepness = row_scales([(constraint.values(x) - z) * (root / d) for x, d in probes])
+        reach = max(length, np.max(trace.violations()[key] / steepness, initial=0.0))
+        width = steepness**2 * (reach / (slope or 1.0))
+        smoothings[key] = Smoothing(np.zeros_like(z), width, steepness * (length / root))
+    return smoothings
+
+
+def narrowed(smoothings: Smoothings, factor: float) -> Smoothings:
+    """The smoothings, with all widths multiplied by `factor`."""
+    return {key: each._replace(width=factor * each.width) for key, each in smoothings.items()}
+
+
+def widened(smoothings: Smoothings, trace: Trace) -> Smoothings:
+    """The smoothings, each made as much wider as its atom's argument has grown since the start."""
+    grown = dict(smoothings)
+    for key in smoothings.keys() & trace.atoms.keys() - set(trace.constraints):
+        y, width, size = smoothings[key]
+        if (now := trace.atoms[key].atom.term_size(trace.atoms[key].argument)) > 2 * size:
+            grown[key] = Smoothing(y, width * now / size, now)
+    return grown
+
+
+def without_concave(smoothings: Smoothings, here: Lagrangian) -> Smoothings:
+    """Leave out the atoms that are subtracted. No minimum lies on their kinks."""
+    weights = {key: np.asarray(here.weights.get(key, 0.0)) for key in smoothings}
+    return {
+        key: each
+        for key, each in smoothings.items()
+        if (weights[key] > 0).any() or not weights[key].any()
+    }
+
+
+def _kinked(trace: Trace) -> list[Key]:
+    """The atoms that need smoothing. A squared norm does not: its weight vanishes at its kink."""
+
+    def weights(share: float) -> dict[Key, Any]:
+        def stand_in(key: Key, operation: Operation, z: Array) -> tuple[Any, Array]:
+            atom, value = operation.atom, operation.value
+            if atoms.has_one_kink(atom):
+                value = np.full_like(value, share * (np.max(value, initial=0.0) or 1.0))[()]
+            return value, -np.ones(z.shape) if key in trace.constraints else atom.slope(z)
+
+        return Replay(trace.tape, stand_in).find_weights()
+
+    keys = [key for key in trace.atoms if key not in trace.constraints]
+    if not any(atoms.has_one_kink(trace.atoms[key].atom) for key in keys):
+        return keys
+    near, nearer = weights(1e-4), weights(1e-10)
+    return [
+        key
+        for key in keys
+        if not atoms.has_one_kink(trace.atoms[key].atom)
+        or not np.abs(nearer[key]).sum() < 0.1 * np.abs(near[key]).sum()
+    ]
+
+
+def _probe(problem: Problem, trace: Trace, seed: int) -> tuple[Point, float]:
+    """A random point where the constraints are defined, up to a step away; and its distance."""
+    manifold = problem.manifold
+    length, direction = (
+        manifold.typical_step(trace.point),
+        manifold.random_tangent_vector(trace.point, seed),
+    )
+    for _ in range(20):
+        point = manifold.retraction(trace.point, length * direction)
+        with suppress(*OUT_OF_DOMAIN):
+            if all(np.isfinite(each.values(point)).all() for each in problem.constraints):
+                break
+        length /= 10
+    return point, length
