@@ -19,12 +19,10 @@ from .manifolds import (
     Stiefel,
     principal_angles,
 )
-from .objectives import L1, L21, CompositeProblem, FiniteSum, Nonnegative, Problem, Verdict, Zero
+from .objectives import L1, L21, CompositeProblem, FiniteSum, Problem, Verdict
 from .solver import ConvergenceWarning, History, Result, Status, iterate, solve
 from .steps import (
-    LBFGS,
     RSGM,
-    AugmentedLagrangian,
     Auto,
     Constant,
     Diminishing,
@@ -44,10 +42,8 @@ __version__ = "0.1.0"
 __all__ = [
     "L1",
     "L21",
-    "LBFGS",
     "RSGM",
     "SPD",
-    "AugmentedLagrangian",
     "Auto",
     "CompositeProblem",
     "Constant",
@@ -64,7 +60,6 @@ __all__ = [
     "LowRankFactors",
     "Manifold",
     "MinibatchRSGM",
-    "Nonnegative",
     "Polyak",
     "Power",
     "Problem",
@@ -79,7 +74,6 @@ __all__ = [
     "Step",
     "Stiefel",
     "Verdict",
-    "Zero",
     "atoms",
     "diagnostics",
     "iterate",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Point, Seed, Vector, flatten, gaussian, map_arrays
+from .._utils.arrays import Point, Seed, Vector, flatten, gaussian, leaves, map_arrays
 from .._utils.linalg import norm
 from .base import Manifold
 
@@ -19,8 +19,8 @@ _Defects = Iterator[tuple[str, float]]
 def axiom_defects(manifold: Manifold, rng: Seed = None, geodesics: bool = True) -> dict[str, float]:
     """How far each axiom is from holding. Above `TOLERANCE` it is broken.
 
-    `exp`, `log` and `dist` are tested as far as the manifold has them, if `geodesics` is set and the
-    other axioms hold.
+    `exp`, `log` and `dist` are tested as far as the manifold has them, if `geodesics` is set and
+    the other axioms hold.
     """
     generator = np.random.default_rng(rng)
     x = manifold.random_point(generator)
@@ -59,7 +59,8 @@ def _metric(manifold: Manifold, x: Point, a: Vector, u: Vector, v: Vector) -> _D
     yield "the metric is symmetric", abs(manifold.inner_product(x, v, u) - product)
     yield "norm agrees with the metric", abs(manifold.norm(x, u) - norm(p))
     yield "coordinates keep the metric", abs(p @ q - product)
-    if manifold.has_own_metric:
+    # A point that is stored in factors has gradients of another shape than `a`.
+    if manifold.has_own_metric and len(leaves(x)) == len(leaves(a)):
         g = manifold.euclidean_to_riemannian_gradient(x, a)
         error = abs(manifold.inner_product(x, g, v) - flatten(a) @ flatten(v))
         error += _gap(coordinates.of_gradient(a), coordinates.of_tangent(g))

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property, singledispatch
+from functools import cached_property, singledispatch, wraps
 from typing import Any
 
 import autograd.numpy as anp
@@ -90,6 +90,8 @@ class Manifold(RiemannianSubmanifold):
 
     def inner_product(self, point: Point, vector_a: Vector, vector_b: Vector) -> float:
         """The metric. By default it is Re Σ conj(aᵢ)·bᵢ."""
+        if self.dtype is complex:
+            vector_a, vector_b = vector_a + 0j, vector_b + 0j
         numbers = self.coordinates(point).of_tangent if self.has_own_metric else flatten
         return float(numbers(vector_a) @ numbers(vector_b))
 
@@ -161,7 +163,7 @@ class Manifold(RiemannianSubmanifold):
         """
         if self.has_own_metric and self._defines("dist"):
             return self.dist(x, y)
-        return atoms.norm(self._chord(self._operand(x), self._operand(y)), self._axes)
+        return self._length(self._chord(self._operand(x), self._operand(y)))
 
     def dist(self, x: Point, y: Point) -> Any:
         """The geodesic distance where it has a closed form, else `chordal_distance`.
@@ -170,7 +172,7 @@ class Manifold(RiemannianSubmanifold):
         """
         if not self.has_own_metric and self._defines("chordal_distance"):
             return self.chordal_distance(x, y)
-        return atoms.norm(self._arc(self._operand(x), self._operand(y)), self._axes)
+        return self._length(self._arc(self._operand(x), self._operand(y)))
 
     def unit(self, point: Point) -> float:
         """The length that tolerances near `point` are relative to.
@@ -184,10 +186,6 @@ class Manifold(RiemannianSubmanifold):
         """A good length for a first step from `point`: a good part of the point's own size."""
         limit = min(self.max_step, self.typical_dist) if self.has_own_metric else self.max_step
         return min(0.3 * (self._size(point) or 1.0), limit)
-
-    def preconditioner(self, point: Point, last_move: float) -> Callable[[Vector], Vector] | None:
-        """A rough inverse of the curvature that the way of storing a point gives to any cost."""
-        return None
 
     def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Point:
         """Return a float64 copy of `point`, or raise `ValueError` if it is not on the manifold.
@@ -207,6 +205,10 @@ class Manifold(RiemannianSubmanifold):
 
     # A distance is the norm of an array that is smooth in both points. The solver then finds the
     # kink at x = y as one atom, and a product's distance is the norm of its factors' arrays.
+
+    def _length(self, z: Any) -> Any:
+        # A second derivative is taken beside the kink: on it, that of dist² would read zero.
+        return atoms.norm(z + 1e-50 if isbox(z) and isbox(z._value) else z, self._axes)
 
     def _chord(self, x: Point, y: Point) -> Any:
         """The array whose norm is `chordal_distance`."""
@@ -251,6 +253,8 @@ class Manifold(RiemannianSubmanifold):
 
     def _operand(self, point: Any) -> Point:
         """An argument of a distance: traced by autograd, or else any stack of the right shape."""
+        if isinstance(point, list | tuple) and any(map(isbox, point)):
+            point = anp.array(point)
         array = point if isbox(point) else self._as_array(point, "The point")
         self._require_shape(array, "The point", array.shape[: -len(self.shape)])
         return array
@@ -292,6 +296,20 @@ def as_numbers(values: Any, name: str) -> Array:
         return as_array(values, name)
     values = np.asanyarray(values)
     return as_array(values.real, name) + 1j * as_array(values.imag, name)
+
+
+def on_arrays(method: Callable[..., Array]) -> Callable[..., Array]:
+    """Let a manifold's method take lists, integers and single precision."""
+
+    @wraps(method)
+    def converting(manifold: Manifold, *arrays: Any, **named: Any) -> Array:
+        def convert(array: Any) -> Array:
+            return array if isbox(array) else np.asarray(array, manifold.dtype)
+
+        named = {name: convert(array) for name, array in named.items()}
+        return method(manifold, *map(convert, arrays), **named)
+
+    return converting
 
 
 def name_of(kind: str, *sizes: int, complex: bool = False) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
-from .base import Manifold, entries, name_of
+from .base import Manifold, entries, name_of, on_arrays
 
 
 class Euclidean(Manifold):
@@ -30,8 +30,10 @@ class Euclidean(Manifold):
     def weingarten(self, point: Array, tangent_vector: Array, normal_vector: Array) -> Array:
         return np.zeros_like(point)
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         return point + tangent_vector
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         return point_b - point_a

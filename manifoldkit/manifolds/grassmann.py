@@ -9,7 +9,7 @@ from .._utils.arrays import Array, Seed, gaussian
 from .._utils.inputs import as_matrix, check_count
 from .._utils.linalg import adjoint, polar, ratio
 from .._utils.slices import lengths
-from .base import as_numbers, entries, name_of
+from .base import as_numbers, entries, name_of, on_arrays
 from .fused import Differentiated, fused
 from .geodesic import aligned_difference, stretched
 from .stiefel import Frames, reflected
@@ -34,12 +34,14 @@ class Grassmann(Frames):
     def projection(self, point: Array, vector: Array) -> Array:
         return vector - point @ (adjoint(point) @ vector)
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """Follow the geodesic, which turns each principal direction at a constant rate."""
         left, angles, right = np.linalg.svd(tangent_vector, full_matrices=False)
         angles = angles[..., None, :]
         return (point @ adjoint(right) * np.cos(angles) + left * np.sin(angles)) @ right
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         """The shortest tangent vector that `exp` takes to the span of `point_b`."""
         left, cosines, right = np.linalg.svd(adjoint(point_a) @ point_b)

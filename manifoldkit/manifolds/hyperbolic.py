@@ -10,7 +10,7 @@ from autograd.tracer import isbox
 from .._utils.arrays import Array, Seed
 from .._utils.inputs import check_count
 from .._utils.linalg import dot, norm, ratio
-from .base import Manifold
+from .base import Manifold, on_arrays
 from .coordinates import Coordinates
 from .fused import Differentiated, fused
 from .stacks import Shape
@@ -39,6 +39,7 @@ class Hyperbolic(Manifold):
     def coordinates(self, point: Array) -> "Boost":
         return Boost(self, point)
 
+    @on_arrays
     def nearest(self, ambient: Array) -> Array:
         return _joined(_time(ambient[..., 1:]), ambient[..., 1:])
 
@@ -51,6 +52,7 @@ class Hyperbolic(Manifold):
         bending = dot(point, gradient) * tangent_vector
         return self.euclidean_to_riemannian_gradient(point, hessian) + bending
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """cosh(t)·x + sinh(t)·v/t, where t is the length of v."""
         t = _length(self.coordinates(point).at_origin(tangent_vector))
@@ -61,6 +63,7 @@ class Hyperbolic(Manifold):
         with np.errstate(all="ignore"):
             return self.exp(point, tangent_vector)
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         """The tangent vector that `exp` takes to `point_b`."""
         boost = self.coordinates(point_a)

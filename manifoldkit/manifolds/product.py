@@ -115,6 +115,8 @@ class Product(Manifold):
         for factor, z in zip(self.manifolds, arrays):
             z = anp.reshape(z, (*z.shape[: -len(factor._axes)], -1))
             rows += [anp.real(z), anp.imag(z)] if z.dtype.kind == "c" else [z]
+        leading = np.broadcast_shapes(*(row.shape[:-1] for row in rows))
+        rows = [row if row.shape[:-1] == leading else row + np.zeros((*leading, 1)) for row in rows]
         return anp.concatenate(rows, axis=-1)
 
     def _size(self, point: Point) -> float:
@@ -122,7 +124,7 @@ class Product(Manifold):
 
     def _operand(self, point: Any) -> Point:
         self._require_parts(getval(point), "The point")
-        return self._each("_operand", point)
+        return point
 
     def _require_parts(self, point: Any, name: str) -> None:
         count = len(self.manifolds)

@@ -9,6 +9,7 @@ from .._utils.arrays import Array
 from .._utils.inputs import check_count
 from .._utils.linalg import adjoint, norm, polar, ratio, symmetric_part, with_eigenvalues
 from .._utils.slices import inner
+from .base import on_arrays
 from .fused import Differentiated, fused
 from .geodesic import difference, stretched
 from .stiefel import Frames
@@ -48,10 +49,12 @@ class Rotations(Frames):
             moved = point + (tangent_vector + tangent_vector @ Omega / (1 + secant)) / secant
         return polar(moved)
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """X·expm(Ω) for the tangent vector XΩ."""
         return point @ expm(adjoint(point) @ tangent_vector)
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         """The shortest tangent vector that `exp` takes to `point_b`; real at a half turn too."""
         R = adjoint(point_a) @ point_b

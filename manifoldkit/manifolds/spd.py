@@ -13,7 +13,7 @@ from .._utils.arrays import Array, Seed, flatten, unflatten
 from .._utils.inputs import check_count
 from .._utils.linalg import adjoint, ratio, symmetric_part, with_eigenvalues
 from .._utils.slices import inner
-from .base import Manifold, entries, name_of
+from .base import Manifold, entries, name_of, on_arrays
 from .coordinates import Coordinates
 from .fused import Differentiated, fused, sum_to_shape
 from .stacks import Shape
@@ -41,6 +41,7 @@ class SPD(Manifold):
     def coordinates(self, point: Array) -> "Whitening":
         return Whitening(self, point)
 
+    @on_arrays
     def nearest(self, ambient: Array) -> Array:
         """The symmetric part. If that is not positive definite, its low eigenvalues are raised."""
         S = symmetric_part(ambient)
@@ -58,6 +59,7 @@ class SPD(Manifold):
     ) -> Array:
         return symmetric_part((point @ hessian + tangent_vector @ symmetric_part(gradient)) @ point)
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """L·expm(L⁻¹VL⁻ᵀ)·Lᵀ, where X = LLᵀ."""
         frame = self.coordinates(point)
@@ -76,6 +78,7 @@ class SPD(Manifold):
             moved = moved * (1 + 1e-14 * self.n * np.eye(self.n))
             return moved if _is_positive_definite(moved) else moved * np.nan
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         """L·logm(L⁻¹YL⁻ᵀ)·Lᵀ, where X = LLᵀ."""
         frame = self.coordinates(point_a)
@@ -107,9 +110,11 @@ class SPD(Manifold):
         return array
 
     def _require_symmetry(self, array: Array, name: str) -> None:
-        # Each entry is measured in its own units.
-        scales = np.sqrt(1e-5 * abs(np.einsum("...ii->...i", array)))
-        if np.any(abs(array - adjoint(array)) > scales[..., :, None] * scales[..., None, :]):
+        # Compare Xv with Xᴴv for an irregular v, with each channel in its own units.
+        scales = np.sqrt(abs(np.einsum("...ii->...i", array)))
+        v = np.cos(np.arange(self.n)) / (scales + (scales == 0))
+        gaps = (array @ v[..., None])[..., 0] - (v[..., None, :] @ array)[..., 0, :].conj()
+        if np.any(abs(gaps) > 1e-5 * scales):
             raise ValueError(f"{name} is not on {self}: it is not symmetric.")
 
     def _size(self, point: Array) -> float:

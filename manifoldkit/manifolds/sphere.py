@@ -8,7 +8,7 @@ from .._utils.arrays import Array
 from .._utils.inputs import check_count
 from .._utils.linalg import dot, norm, ratio
 from .._utils.slices import lengths
-from .base import Manifold, entries, name_of
+from .base import Manifold, entries, name_of, on_arrays
 from .fused import Differentiated, fused
 
 
@@ -40,11 +40,13 @@ class Sphere(Manifold):
     def weingarten(self, point: Array, tangent_vector: Array, normal_vector: Array) -> Array:
         return -dot(point, normal_vector) * tangent_vector
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """Follow the great circle that leaves `point` along `tangent_vector`."""
         angle = lengths(tangent_vector, -1)
         return np.cos(angle) * point + np.sinc(angle / np.pi) * tangent_vector
 
+    @on_arrays
     def log(self, point_a: Array, point_b: Array) -> Array:
         """The shortest tangent vector that `exp` takes to `point_b`; any one at the antipode."""
         minus, plus, a, b, angle = self._diagonals(point_a, point_b)

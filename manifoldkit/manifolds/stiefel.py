@@ -6,7 +6,7 @@ from scipy.linalg import expm
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
 from .._utils.linalg import adjoint, norm, polar, symmetric_part
-from .base import Manifold, entries, name_of
+from .base import Manifold, entries, name_of, on_arrays
 
 
 class Frames(Manifold):
@@ -43,6 +43,7 @@ class Stiefel(Frames):
         self.dtype, dim = entries(complex), p * (2 * n - p) if complex else p * (2 * n - p - 1) // 2
         super().__init__(name_of("Stiefel", n, p, complex=complex), dim, (n, p))
 
+    @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
         """Follow the geodesic (Edelman, Arias and Smith, 1998, section 2.2.2)."""
         X, V = np.broadcast_arrays(point, tangent_vector)

@@ -1,20 +1,8 @@
 """What is minimized."""
 
 from .composite import CompositeProblem
-from .constraints import Nonnegative, Zero
 from .finite_sum import FiniteSum
-from .foreign import as_problem
 from .penalties import L1, L21
-from .problem import Problem, Verdict
+from .problem import Problem, Verdict, as_problem
 
-__all__ = [
-    "L1",
-    "L21",
-    "CompositeProblem",
-    "FiniteSum",
-    "Nonnegative",
-    "Problem",
-    "Verdict",
-    "Zero",
-    "as_problem",
-]
+__all__ = ["L1", "L21", "CompositeProblem", "FiniteSum", "Problem", "Verdict", "as_problem"]

@@ -44,6 +44,7 @@ GEODESIC = [
 ]
 FRAMES = [mk.Stiefel(6, 3), mk.Stiefel(4, 4), mk.Stiefel(3, 1), mk.Stiefel(3, 3, complex=True)]
 CURVED_OR_FLAT = [*GEODESIC, *FRAMES, mk.Power(mk.Stiefel(4, 2, complex=True), 3)]
+MIXED = mk.Product([pymanopt.manifolds.FixedRankEmbedded(3, 3, 2), mk.SPD(2)])
 ALL = [*CURVED_OR_FLAT, mk.LowRankFactors(6, 5, 2), mk.LowRankFactors(3, 1, 1)]
 POINTLIKE = [mk.Grassmann(3, 3), mk.Sphere(1), mk.Stiefel(1, 1), mk.Rotations(1)]
 seeds = st.integers(0, 2**32)
@@ -58,7 +59,7 @@ def point_and_tangent(manifold, seed=0):
     return x, manifold.random_tangent_vector(x, seed)
 
 
-@each(ALL + POINTLIKE)
+@each([*ALL, *POINTLIKE, MIXED])
 @given(seed=seeds)
 def test_axioms(manifold, seed):
     assert isinstance(manifold, pymanopt.manifolds.manifold.Manifold)
@@ -178,13 +179,13 @@ def test_the_array_under_a_distance_is_differentiated_rightly(manifold, length, 
 
 
 @each([m for m in CURVED_OR_FLAT if m.num_values == 1])
-@pytest.mark.parametrize("length", [1e-7, 1.2])
+@pytest.mark.parametrize("length", [0, 1e-7, 1.2])
 def test_distances_have_second_derivatives(manifold, length):
     (x, v), u = (
         point_and_tangent(manifold),
         manifold.random_tangent_vector(manifold.random_point(0), 1),
     )
-    y = manifold.exp(x, length * u)
+    y = manifold.exp(x, length * u) if length else x
     for cost in (lambda p: manifold.dist(p, y) ** 2, lambda p: manifold.dist(y, p) ** 2):
         change = ascent(lambda p, f=cost: anp.sum(anp.real(autograd.grad(f)(p) * v)), x)
         hessian = manifold.euclidean_to_riemannian_hessian(x, ascent(cost, x), change, v)
@@ -339,6 +340,13 @@ def test_distances_take_lists_and_never_stretch_a_point(manifold):
         assert distance(x.tolist(), y.tolist()) == distance(x, y)
         with pytest.raises(ValueError, match="has shape"):
             distance(x, y[..., :1])
+
+
+@each([m for m in GEODESIC if m.num_values == 1])
+def test_exp_and_log_take_lists(manifold):
+    (x, v), y = point_and_tangent(manifold), manifold.random_point(1)
+    assert np.array_equal(manifold.exp(x.tolist(), v.tolist()), manifold.exp(x, v))
+    assert np.array_equal(manifold.log(x.tolist(), y.tolist()), manifold.log(x, y))
 
 
 def test_single_precision_points_are_repaired():
