@@ -19,10 +19,12 @@ from .manifolds import (
     Stiefel,
     principal_angles,
 )
-from .objectives import L1, L21, CompositeProblem, FiniteSum, Problem, Verdict
+from .objectives import L1, L21, CompositeProblem, FiniteSum, Nonnegative, Problem, Verdict, Zero
 from .solver import ConvergenceWarning, History, Result, Status, iterate, solve
 from .steps import (
+    LBFGS,
     RSGM,
+    AugmentedLagrangian,
     Auto,
     Constant,
     Diminishing,
@@ -42,8 +44,10 @@ __version__ = "0.1.0"
 __all__ = [
     "L1",
     "L21",
+    "LBFGS",
     "RSGM",
     "SPD",
+    "AugmentedLagrangian",
     "Auto",
     "CompositeProblem",
     "Constant",
@@ -60,6 +64,7 @@ __all__ = [
     "LowRankFactors",
     "Manifold",
     "MinibatchRSGM",
+    "Nonnegative",
     "Polyak",
     "Power",
     "Problem",
@@ -74,6 +79,7 @@ __all__ = [
     "Step",
     "Stiefel",
     "Verdict",
+    "Zero",
     "atoms",
     "diagnostics",
     "iterate",

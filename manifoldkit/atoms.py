@@ -94,10 +94,18 @@ class Atom:
             return self.subgradient(z)
         return self.project(z / (self.softness or 1e-13 * np.abs(z).max(initial=0.0) or 1.0))
 
+    def term_size(self, z: Array) -> float:
+        """How large a typical term of z is, as h sees it. For `l1` it is the mean of |zᵢ|."""
+        up, down = self.slope(z), self.slope(-z)
+        squares = np.vdot(up, up).real + np.vdot(down, down).real
+        return float(np.vdot(up - down, z).real / (squares or 1.0))
+
     def spread(self, per_term: Any, z: Array) -> Any:
         """Values in the shape of h(z), made to broadcast against z."""
-        if np.ndim(getval(per_term)) in (0, z.ndim):
+        if getattr(per_term, "ndim", 0) in (0, z.ndim):
             return per_term
+        if self.axis in (-1, z.ndim - 1):
+            return per_term[..., None]
         return anp.expand_dims(per_term, self.axis)
 
 
@@ -115,9 +123,14 @@ def _pullback(value: Any, z: Any, atom: Atom) -> Callable[[Any], Array]:
         u = z / anp.maximum(modulus(z), atom.softness)
     else:
         u = atom.slope(getval(z))
-    # autograd's complex gradients are conjugated.
-    u = anp.conj(u) if np.iscomplexobj(getval(z)) else u
-    return lambda outer: atom.spread(outer, z) * u
+    return lambda outer: chain(outer, u, atom, z)
+
+
+def chain(outer: Any, slope: Any, atom: Atom, z: Any) -> Any:
+    """The derivative in z, from that in h(z) and a slope of h. autograd wants it conjugated."""
+    if z.dtype.kind == "c":
+        slope = anp.conj(slope) + 0j
+    return slope if isinstance(outer, float) and outer == 1 else atom.spread(outer, z) * slope
 
 
 defvjp(apply, _pullback)

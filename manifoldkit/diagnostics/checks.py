@@ -11,8 +11,7 @@ from .._utils.arrays import Point, Seed, Vector
 from .._utils.report import Report
 from ..manifolds import Grassmann, Manifold, Sphere, Stiefel, axioms
 from ..manifolds.foreign import adapt
-from ..objectives import mistakes
-from ..objectives.problem import Problem, as_problem
+from ..objectives import Problem, as_problem, mistakes
 from ..solver.solve import solve
 from ..solver.stationarity import search_hull
 from ..steps import RSGM

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .._utils.arrays import Array, Point
 from .._utils.linalg import norm
-from ..objectives.problem import Problem, as_problem
+from ..objectives import Problem, as_problem
 
 
 class Reading(NamedTuple):

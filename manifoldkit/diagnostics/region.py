@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.arrays import Array, Point
 from .._utils.inputs import as_array, check_positive
 from .._utils.report import Report
-from ..objectives.problem import Problem, as_problem
+from ..objectives import Problem, as_problem
 from ..solver.solve import iterate
 from ..steps import RSGM, Geometric
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.arrays import Array, Point, Seed
 from .._utils.inputs import as_array, check_positive
 from .._utils.report import Report
-from ..objectives.problem import as_problem
+from ..objectives import as_problem
 from .runs import path_of
 from .survey import Survey, survey
 

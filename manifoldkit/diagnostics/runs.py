@@ -9,7 +9,7 @@ import numpy as np
 
 from .._utils.arrays import Array, Point
 from .._utils.report import Report
-from ..objectives.problem import Problem, as_problem
+from ..objectives import Problem, as_problem
 from ..solver.result import Result
 from .quotient import read
 

@@ -7,7 +7,7 @@ from typing import Any
 from .._utils.arrays import Array, Point, Vector
 from .._utils.linalg import norm
 from ..manifolds import Sphere
-from ..objectives.problem import Problem
+from ..objectives import Problem
 from ..solver.solve import iterate
 from ..steps import RSGM, Geometric, SpaceDilation
 from .quotient import read

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from .._utils.arrays import Array, Point, flatten, gaussian, map_arrays
 from .._utils.linalg import norm
-from ..objectives.problem import Problem
+from ..objectives import Problem
 from .shell import Shell
 
 _MAX_MODEL_SIZE = 2000  # the linear model is a square matrix

@@ -187,6 +187,10 @@ class Manifold(RiemannianSubmanifold):
         limit = min(self.max_step, self.typical_dist) if self.has_own_metric else self.max_step
         return min(0.3 * (self._size(point) or 1.0), limit)
 
+    def preconditioner(self, point: Point, last_move: float) -> Callable[[Vector], Vector] | None:
+        """A rough inverse of the curvature that the way of storing a point gives to any cost."""
+        return None
+
     def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Point:
         """Return a float64 copy of `point`, or raise `ValueError` if it is not on the manifold.
 

@@ -1,16 +1,20 @@
 """Low-rank matrices, kept as their factors."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from autograd.extend import defvjp_argnum, primitive
 
-from .._utils.arrays import Array, Parts, Point
+from .._utils.arrays import Array, Parts, Point, Vector
 from .._utils.inputs import check_count
 from .._utils.linalg import norm, polar
 from .base import Manifold
 from .euclidean import Euclidean
 from .product import Product
+
+_DAMPING = 0.1
 
 
 class LowRankFactors(Product):
@@ -37,6 +41,24 @@ class LowRankFactors(Product):
     def chordal_distance(self, x: Point, y: Point) -> float:
         """The same as `dist`."""
         return self.dist(x, y)
+
+    def preconditioner(self, point: Point, last_move: float) -> Callable[[Vector], Vector]:
+        """(ξ_U·(VᵀV)⁻¹, ξ_V·(UᵀU)⁻¹), which undoes the matrix's condition number.
+
+        That is the scaling of Tong, Ma and Chi (2021). Where the rank is too high the Gram
+        matrices become singular, so they are damped as by Zhang, Fattahi and Zhang (2021).
+        """
+        U, V = point
+
+        def inverse(gram: Array) -> Array:
+            size = gram.trace() or 1.0
+            damping = size * max(
+                _DAMPING * min(last_move / (math.hypot(norm(U), norm(V)) or 1.0), 1.0), 1e-13
+            )
+            return np.linalg.inv(gram + damping * np.eye(self.rank))
+
+        for_U, for_V = inverse(V.T @ V), inverse(U.T @ U)
+        return lambda vector: Parts((vector[0] @ for_U, vector[1] @ for_V))
 
     def align(self, reference: Point, x: Point) -> Point:
         """(UG, VG⁻ᵀ) nearest to `x`, by a local search for G."""

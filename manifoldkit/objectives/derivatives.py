@@ -1,17 +1,37 @@
-"""Subgradients from autograd, with its obscure failures turned into advice."""
+"""Recording a cost on a tape, with autograd's obscure failures turned into advice."""
 
+import dis
+import math
 import numbers
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
-from autograd.core import make_vjp
 from autograd.numpy.numpy_boxes import ArrayBox
 
-from .._utils.arrays import Point, Vector
+from .._utils.arrays import Point, Vector, flatten
+from .._utils.linalg import norm
+from .tape import Tape
 
 _tracing = ContextVar("tracing", default=False)
+
+_GENERAL_REMEDY = (
+    "Write it with `@`, `mk.atoms` and `import autograd.numpy as np` in place of plain NumPy, with "
+    "data as NumPy arrays (for a sparse one, mk.atoms.matmul); or pass subgradient= to Problem."
+)
+_ASSIGNMENT_REMEDY = (
+    "A cost may not assign into an array. Collect the entries in a list and call np.array or "
+    "np.concatenate on it, or choose among them with np.where."
+)
+
+
+class NotFinite(ValueError):
+    """The cost or its subgradient has no finite value at a point."""
+
+
+OUT_OF_DOMAIN = (NotFinite, np.linalg.LinAlgError, ArithmeticError)
+"""What a cost raises at a point that a step should not have gone to."""
 
 
 def _refuse_plain_numpy(box: ArrayBox) -> Any:
@@ -43,25 +63,47 @@ def as_cost(value: Any) -> float:
     return float(number)
 
 
-def value_and_gradient(cost: Callable[[Point], Any], point: Point) -> tuple[float, Vector]:
-    """The cost and its Euclidean gradient, in one pass."""
+def record(function: Callable[[Point], Any], point: Point) -> Tape:
+    """The tape of `function(point)`, whose value must be a real number."""
     token = _tracing.set(True)
     try:
-        pullback, value = make_vjp(cost, _plain_tuples(point))
-        return as_cost(value), pullback(np.ones(np.shape(value)))
+        tape = Tape(function, point)
+        as_cost(tape.value)
+        return tape
     except Exception as error:
         failure = error
     finally:
         _tracing.reset(token)
-    as_cost(cost(point))  # if the cost fails by itself, that is the error to show
-    raise TypeError(
-        f"autograd cannot follow the cost: {failure}. Write it with `@`, `mk.atoms` and "
-        "`import autograd.numpy as np` in place of plain NumPy, with data as NumPy arrays "
-        "(for a sparse one, mk.atoms.matmul); "
-        "or pass subgradient= to Problem."
-    ) from failure
+    as_cost(function(plain_tuples(point)))  # if it fails by itself, that is the error to show
+    remedy = _ASSIGNMENT_REMEDY if _fails_on_assignment(failure) else _GENERAL_REMEDY
+    raise TypeError(f"autograd cannot follow the cost: {failure}. {remedy}") from failure
 
 
-def _plain_tuples(point: Point) -> Point:
-    """autograd knows `tuple`, but not its subclasses."""
-    return tuple(map(_plain_tuples, point)) if isinstance(point, tuple | list) else point
+def _fails_on_assignment(error: Exception) -> bool:
+    """Whether the instruction that failed stores into an array. NumPy's message does not say."""
+    step = error.__traceback__
+    while step:
+        if dis.opname[step.tb_frame.f_code.co_code[step.tb_lasti]].startswith("STORE_S"):
+            return True
+        step = step.tb_next
+    return False
+
+
+def require_finite(cost: float, gradient: Vector) -> float:
+    """Raise `NotFinite` with the likely cause unless both are finite; return ‖gradient‖."""
+    if not math.isfinite(cost):
+        raise NotFinite(
+            f"The cost returned {'NaN' if math.isnan(cost) else cost}. Look for NaN or infinite "
+            "data, or a root or logarithm of a negative number."
+        )
+    if not math.isfinite(size := norm(flatten(gradient))):
+        raise NotFinite(
+            "The subgradient has NaN or infinite entries. autograd's norm, sqrt and arccos give "
+            "these at their kinks: use mk.atoms.norm, mk.atoms.l21 or manifold.dist instead."
+        )
+    return size
+
+
+def plain_tuples(point: Point) -> Point:
+    """autograd and JAX know `tuple`, but not its subclasses."""
+    return tuple(map(plain_tuples, point)) if isinstance(point, tuple | list) else point

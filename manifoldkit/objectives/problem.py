@@ -2,17 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pymanopt
 
 from .._utils.arrays import Parts, Point, Seed, Vector, flatten
 from .._utils.linalg import norm
 from ..manifolds import Manifold, as_manifold
-from .derivatives import as_cost, value_and_gradient
+from .constraints import Constraint, check_constraints
+from .derivatives import as_cost, plain_tuples, record, require_finite
 
 
 class Verdict(NamedTuple):
@@ -29,13 +29,20 @@ class Problem:
     Parameters
     ----------
     manifold
-        One of ours, or a real manifold of pymanopt's.
+        One of ours, or one of pymanopt's.
     cost
         Takes a point and returns a number. On a product it may take the parts as separate
         arguments. Write it with `@`, `mk.atoms` and `autograd.numpy`.
     subgradient
         Takes a point and returns a Euclidean subgradient. By default autograd finds one.
         True means that `cost` returns the pair (value, subgradient), which can share work.
+    constraints
+        A list of `Nonnegative(function)` and `Zero(function)`.
+    preconditioner
+        `preconditioner(point, vector)` is a rough inverse of the cost's curvature, applied to a
+        tangent vector. It must be linear, symmetric and positive; its scale does not matter.
+    riemannian_gradient
+        In place of `subgradient`: takes a point and returns the gradient in the manifold's metric.
     symmetry
         `symmetry(reference, x)` is the copy of `reference` nearest to `x`, among those that the
         cost cannot tell apart. See `mk.symmetries`. It affects distances, not the solver.
@@ -64,19 +71,40 @@ class Problem:
         cost: Callable[..., Any] | None = None,
         subgradient: Callable[..., Vector] | Literal[True] | None = None,
         *,
+        constraints: Sequence[Constraint] = (),
+        preconditioner: Callable[[Point, Vector], Vector] | None = None,
+        riemannian_gradient: Callable[..., Vector] | None = None,
         symmetry: Callable[[Point, Point], Point] | None = None,
     ) -> None:
         self.manifold: Manifold = as_manifold(manifold)
         if cost is None and type(self).cost_and_gradient is Problem.cost_and_gradient:
             raise TypeError("Problem needs a cost: a function from a point to a number.")
+        if subgradient is not None and riemannian_gradient is not None:
+            raise ValueError("Give either subgradient or riemannian_gradient, not both.")
+        if not (preconditioner is None or callable(preconditioner)):
+            raise TypeError("preconditioner must be a function of a point and a tangent vector.")
         self._cost = cost and self._taking_one_point(cost, "cost")
         self._gradient: Any = subgradient
         if subgradient is not None and subgradient is not True:
             self._gradient = self._taking_one_point(subgradient, "subgradient")
+        self._riemannian_gradient = riemannian_gradient and self._taking_one_point(
+            riemannian_gradient, "riemannian_gradient"
+        )
+        self.constraints = tuple(
+            type(each)(self._taking_one_point(each.function, "A constraint"))
+            for each in check_constraints(constraints)
+        )
+        self.preconditioner = preconditioner
         self._symmetry = symmetry
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} on {self.manifold}"
+
+    @property
+    def readable_cost(self) -> Callable[[Point], Any] | None:
+        """The cost, if autograd follows it, so that its atoms can be seen. Otherwise `None`."""
+        own_rule = type(self).cost_and_gradient is not Problem.cost_and_gradient
+        return None if own_rule or self._gradient or self._riemannian_gradient else self._cost
 
     def cost(self, point: Point) -> float:
         """The cost at `point`."""
@@ -88,7 +116,8 @@ class Problem:
         """The cost and a Euclidean subgradient."""
         assert self._cost is not None
         if self._gradient is None:
-            return value_and_gradient(self._cost, point)
+            tape = record(self._cost, point)
+            return as_cost(tape.value), tape.gradient()
         value = self._cost(point)
         if self._gradient is not True:
             value = value, self._gradient(point)
@@ -98,10 +127,16 @@ class Problem:
 
     def evaluate(self, point: Point) -> tuple[float, Vector]:
         """The cost and a Riemannian subgradient, both checked to be finite. Steps call this."""
+        if self._riemannian_gradient:
+            like = self.manifold.zero_vector(point)
+            cost, tangent = self.cost(point), _shaped_like(like, self._riemannian_gradient(point))
+            require_finite(cost, tangent)
+            return cost, tangent
         cost, gradient = self.cost_and_gradient(point)
         size = require_finite(cost, gradient)
         tangent = self.manifold.euclidean_to_riemannian_gradient(point, gradient)
-        if norm(flatten(tangent)) < 1e-14 * size:  # only the projection's rounding is left
+        # On a bounded manifold the two gradients have the same units, so rounding can be told.
+        if self.manifold.max_step < math.inf and norm(flatten(tangent)) < 1e-14 * size:
             tangent = self.manifold.zero_vector(point)
         return cost, tangent
 
@@ -137,48 +172,19 @@ class Problem:
     def _taking_one_point(self, function: Any, name: str) -> Callable[[Point], Any]:
         if not callable(function):
             raise TypeError(f"{name} must be a function, got {type(function).__name__}.")
-        if self.manifold.num_values > 1:
-            parameters = inspect.signature(function).parameters.values()
-            needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-            if len(needed) > 1:
-                return partial(_call_with_parts, function)
-        return function
-
-
-def as_problem(problem: Any) -> Problem:
-    """Return `problem`, converted if it is a `pymanopt.Problem` (with any of its backends)."""
-    if isinstance(problem, Problem):
-        return problem
-    if not isinstance(problem, pymanopt.Problem):
-        raise TypeError(f"Expected mk.Problem(manifold, cost), got {type(problem).__name__}.")
-    try:
-        gradient = problem.euclidean_gradient
-    except NotImplementedError:  # a NumPy cost that comes with only a Riemannian gradient
-
-        def gradient(point: Point) -> Vector:
-            return problem.manifold.embedding(point, problem.riemannian_gradient(point))
-
-    return Problem(problem.manifold, lambda x: problem.cost(x), lambda x: gradient(x))
-
-
-def require_finite(cost: float, gradient: Vector) -> float:
-    """Raise `ValueError` with the likely cause unless both are finite; return ‖gradient‖."""
-    if not math.isfinite(cost):
-        raise ValueError(
-            f"The cost returned {'NaN' if math.isnan(cost) else cost}. Look for NaN or infinite "
-            "data, a root or logarithm of a negative number, a cost with no lower bound, or "
-            "steps so long that they diverge."
-        )
-    if not math.isfinite(size := norm(flatten(gradient))):
-        raise ValueError(
-            "The subgradient has NaN or infinite entries. autograd's norm, sqrt and arccos give "
-            "these at their kinks: use mk.atoms.norm, mk.atoms.l21 or manifold.dist instead."
-        )
-    return size
+        if self.manifold.num_values == 1:
+            return function
+        parameters = inspect.signature(function).parameters.values()
+        needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+        return partial(_call_with_parts if len(needed) > 1 else _call_with_tuple, function)
 
 
 def _call_with_parts(function: Callable[..., Any], point: Point) -> Any:
-    return function(*point)
+    return function(*plain_tuples(point))
+
+
+def _call_with_tuple(function: Callable[..., Any], point: Point) -> Any:
+    return function(plain_tuples(point))
 
 
 def _shaped_like(point: Point, gradient: Any) -> Vector:
@@ -186,7 +192,8 @@ def _shaped_like(point: Point, gradient: Any) -> Vector:
         if len(gradient) != len(point):
             raise ValueError(f"The subgradient has {len(gradient)} parts, the point {len(point)}.")
         return Parts(map(_shaped_like, point, gradient))
-    array = np.array(gradient, dtype=float)  # a copy: the user's function may reuse its buffer
+    # A copy: the user's function may reuse its buffer.
+    array = np.array(gradient, dtype=np.result_type(point, float))
     if array.shape != point.shape:
         raise ValueError(f"The subgradient has shape {array.shape}, the point {point.shape}.")
     return array

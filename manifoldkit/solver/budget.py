@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, Token
 from dataclasses import replace
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from .._utils.inputs import check_positive
@@ -40,6 +40,10 @@ class Budget:
         self.ended: Status | None = None
         self._began = perf_counter()
         self._tokens: list[Token[Any]] = []
+
+    def __reduce__(self) -> Any:
+        """In another process it is a budget with the same deadline, and no progress bar."""
+        return _until, (time() + self.max_time - self.seconds, self.max_time)
 
     def __enter__(self) -> "Budget":
         self._tokens.append(_outermost.set(_outermost.get() or self))
@@ -92,3 +96,10 @@ class Budget:
         if warn:
             result.warn()
         return result
+
+
+def _until(deadline: float, max_time: float) -> Budget:
+    budget = Budget(max_time, progress=False)
+    if max_time < math.inf:
+        budget._began -= max_time - (deadline - time())
+    return budget

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..objectives import Problem
+from ..objectives.derivatives import OUT_OF_DOMAIN
 from ..steps import Iterate, Step
 from .budget import Budget
 from .monitor import Monitor
@@ -21,8 +22,12 @@ def descend(
             return status
         if log.n_iter >= log.max_iter:
             return Status.MAX_ITER
-        current = step.update(problem, current, log.n_iter)
-        log.see(current)
+        try:
+            current = step.update(problem, current, log.n_iter)
+            log.see(current)
+        except OUT_OF_DOMAIN:  # the step went too far, but the best point so far stands
+            log.left_domain = True
+            break
         budget.show(current)
         if step.vanished(problem, current, tol):
             break

@@ -1,5 +1,6 @@
 """What a solve returns."""
 
+import math
 import os
 import sys
 import warnings
@@ -71,7 +72,7 @@ class Result(Report):
     Attributes
     ----------
     point
-        The answer: the iterate of lowest cost, and the last one where costs tie to rounding.
+        The answer: the feasible iterate of lowest cost, and the last one where costs tie.
     cost
         The cost there.
     status
@@ -83,13 +84,27 @@ class Result(Report):
     n_evals
         All evaluations of the cost, those of checks and of other starts included.
     history
-        "cost", "change", the step's metrics and whatever was recorded.
+        "cost", "change", the "seconds" and "evaluations" so far, the step's metrics, and whatever
+        was recorded.
     time
         Seconds taken.
     last
         The last iterate, with the step's state.
     starts
         The result of every start, if there were several.
+    residual
+        How far the check found the point from being stationary, without units. NaN if unknown.
+    violation
+        The largest violation of a constraint, in that constraint's units.
+    feasible
+        Whether every violation is negligible beside the constraint's own scale.
+    multipliers
+        An array for each constraint c, for the Lagrangian cost − Σ ⟨multiplier, c(x)⟩.
+    active
+        For each constraint, which of its entries hold with equality.
+    kinks
+        For each atom, in order of call, which of its terms sit on their kinks: the zeros of `l1`,
+        the slices of `norm` that vanish, the entries that tie for the `max`.
     """
 
     point: Point
@@ -102,6 +117,12 @@ class Result(Report):
     time: float
     last: Iterate[Any]
     starts: tuple["Result", ...] = ()
+    residual: float = math.nan
+    violation: float = 0.0
+    feasible: bool = True
+    multipliers: tuple[Array, ...] = ()
+    active: tuple[Array, ...] = ()
+    kinks: tuple[Array, ...] = ()
 
     @property
     def converged(self) -> bool:
@@ -120,6 +141,8 @@ class Result(Report):
             "evaluations": self.n_evals,
             "time": f"{self.time:.3g} s",
         }
+        if self.multipliers:
+            values["violation"] = f"{self.violation:.2g}"
         if self.starts:
             values["starts"] = len(self.starts)
         return f"Result: {self.status.value}", values, self.message

@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from .._utils.arrays import Point
-from ..objectives import Problem, Verdict
+from ..objectives import Problem
 from ..steps import Iterate, Step
+from .advice import atom_advice
 from .budget import Budget
 from .loop import descend
 from .monitor import Monitor
 from .result import Result, Status
-from .stationarity import RADIUS, TOLERANCE, check_stationarity
+from .verdict import Finding, judge, unchecked
+
+_FRUITLESS_RESTARTS = 2
 
 
 @dataclass(frozen=True)
@@ -28,69 +33,102 @@ class Run:
     verify: bool
 
     def from_start(self, step: Step, start: Point) -> Result:
-        began, status, verdict = perf_counter(), Status.INTERRUPTED, Verdict(False, "")
         log = Monitor(self.record, self.budget.progress, self.max_iter)
-        log.see(step.init(self.problem, start))
-        with log, self.budget:
-            status, verdict = self._descend_and_judge(step, log)
-        answer = self._answer(step, log)
+        status, checked = Status.INTERRUPTED, None
+        with np.errstate(all="ignore"):  # what is computed is tested
+            log.see(step.init(self.problem, start))
+            with log, self.budget:
+                status, checked = self._settle(step, log)
+            answer, finding = checked or (log.best(), unchecked(self.problem, log.best()))
+            message = self._message(status, finding, step, log)
         return Result(
             point=answer.point,
             cost=float(answer.cost),
             status=status,
-            message=self._message(status, verdict),
+            message=message,
             n_iter=log.n_iter,
             n_evals=log.n_evals,
             history=log.history(),
-            time=perf_counter() - began,
+            time=perf_counter() - log.began,
             last=log.last,
+            residual=finding.residual,
+            **finding.details,
         )
 
-    def _descend_and_judge(self, step: Step, log: Monitor) -> tuple[Status, Verdict]:
-        current, stalled_at, retried = log.last, math.inf, False
-        while True:
+    def _settle(
+        self, step: Step, log: Monitor
+    ) -> tuple[Status, tuple[Iterate[Any], Finding] | None]:
+        current: Iterate[Any] | None = log.last
+        lowest_cost, lowest_residual, fruitless = math.inf, math.inf, 0
+        while current:
             status = descend(self.problem, step, current, self.tol, self.budget, log)
             if not self.verify or status not in (Status.UNCHECKED, Status.MAX_ITER):
-                return status, Verdict(False, "")
-            answer = self._answer(step, log)
-            improved = answer.cost < stalled_at - 1e-13 * abs(answer.cost)
-            hopeful = improved or (answer is not log.last and not retried)
-            stalled = replace(log.last, point=answer.point, cost=answer.cost)
-            hopeful &= status is Status.UNCHECKED and step.restart.__qualname__ != "Step.restart"
-            verdict = self._judge(step, answer, strict=hopeful)
-            log.n_evals += verdict.n_evals
-            if verdict.converged:
-                return Status.CONVERGED, verdict
-            if not (hopeful and (again := step.restart(self.problem, stalled))):
-                return status if status is Status.MAX_ITER else Status.STALLED, verdict
-            current, stalled_at, retried = again, answer.cost, not improved
-            log.n_evals += current.n_evals
+                return status, None
+            answer, finding = self._examine(step, log, strict=status is Status.UNCHECKED)
+            if finding.status is not Status.STALLED or status is Status.MAX_ITER:
+                break
+            gained = answer.cost < lowest_cost - 1e-13 * abs(answer.cost)
+            fruitless = 0 if gained or finding.residual < lowest_residual / 2 else fruitless + 1
+            lowest_cost = min(lowest_cost, answer.cost)
+            lowest_residual = min(lowest_residual, finding.residual)
+            stalled = replace(answer, state=log.last.state)
+            current = (
+                step.restart(self.problem, stalled) if fruitless < _FRUITLESS_RESTARTS else None
+            )
+            log.n_evals += current.n_evals if current else 0
+        if finding.provisional or not (
+            finding.converged or answer is log.best() or answer.infeasibility
+        ):
+            answer, finding = log.best(), self._judge(step, log.best(), log)
+        if finding.status is Status.STALLED and status is Status.MAX_ITER:
+            return status, (answer, finding)
+        return finding.status, (answer, finding)
 
-    def _answer(self, step: Step, log: Monitor) -> Iterate[Any]:
-        return log.last if _judges_itself(step) else log.best()
+    def _examine(self, step: Step, log: Monitor, strict: bool) -> tuple[Iterate[Any], Finding]:
+        """The iterate to return or to go on from, and what the check says of it."""
+        if _judges_itself(step) and (verdict := step.judge(self.problem, log.last)):
+            return log.last, Finding(Status.UNCHECKED).revised(verdict)
+        if log.last.slopes is not None:  # such a method does not lower the cost at every step
+            finding = self._judge(step, log.last, log)
+            if not finding.converged or log.best(finding.slack) is log.last:
+                return log.last, finding
+        return log.best(), self._judge(step, log.best(), log, strict)
 
-    def _judge(self, step: Step, answer: Iterate[Any], strict: bool) -> Verdict:
-        if _judges_itself(step) and (verdict := step.judge(self.problem, answer)):
-            return verdict
-        if verdict := self.problem.certify(answer.point):
-            return verdict
-        radius, tol = (RADIUS / 1000, TOLERANCE / 1000) if strict else (RADIUS, TOLERANCE)
-        radius = max(radius, 10 * self.tol)
-        return check_stationarity(self.problem, answer.point, radius=radius, tol=tol).verdict
+    def _judge(
+        self, step: Step, answer: Iterate[Any], log: Monitor, strict: bool = False
+    ) -> Finding:
+        finding = judge(self.problem, answer, self.tol, strict)
+        if finding.converged and (own := step.judge(self.problem, log.last)) and not own.converged:
+            finding = finding.revised(own)
+        log.n_evals += finding.n_evals
+        return finding
 
-    def _message(self, status: Status, verdict: Verdict) -> str:
+    def _message(self, status: Status, finding: Finding, step: Step, log: Monitor) -> str:
         sentences = {
-            Status.CONVERGED: ["Converged.", verdict.reason],
-            Status.STALLED: ["Stalled at a point that is not stationary.", verdict.reason],
+            Status.CONVERGED: ["Converged.", finding.reason],
+            Status.STALLED: [
+                "Stalled at a point that is not stationary.",
+                finding.reason,
+                "Steps led to where the cost or its subgradient is not finite." * log.left_domain,
+                step.advice(log.last) if status is Status.STALLED else "",
+            ],
+            Status.INFEASIBLE: [
+                "The constraints cannot be met near here.",
+                finding.reason,
+                "No small move lessens that. Check the constraints, or try other starts.",
+            ],
             Status.MAX_ITER: [
                 f"Not converged within max_iter={self.max_iter}.",
-                verdict.reason,
+                finding.reason,
                 "Raise max_iter, or carry on with x0=result.point.",
             ],
             Status.UNCHECKED: ["The steps vanished. With verify=False the point was not checked."],
-        }
-        return " ".join(filter(None, sentences.get(status, [self.budget.message])))
+        }.get(status, [self.budget.message, finding.reason])
+        failed = status in (Status.STALLED, Status.MAX_ITER, Status.MAX_TIME)
+        if self.verify and (failed or (status is Status.CONVERGED and log.n_evals > 3000)):
+            sentences.append(atom_advice(self.problem, log.best().point))
+        return " ".join(filter(None, sentences))
 
 
 def _judges_itself(step: Any) -> bool:
-    return step.judge.__qualname__ not in ("Step.judge", "Relay.judge")
+    return step.judge.__module__.startswith("manifoldkit.problems")

@@ -1,8 +1,10 @@
 """How to move."""
 
+from .augmented_lagrangian import AugmentedLagrangian
 from .auto import Auto
 from .base import Iterate, Step
 from .deflected import Deflected
+from .lbfgs import LBFGS
 from .minibatch import MinibatchRSGM
 from .proximal import ProximalGradient
 from .relay import Relay
@@ -11,7 +13,9 @@ from .schedules import Constant, Diminishing, Geometric, Halving, Polyak, Schedu
 from .space_dilation import SpaceDilation
 
 __all__ = [
+    "LBFGS",
     "RSGM",
+    "AugmentedLagrangian",
     "Auto",
     "Constant",
     "Deflected",

@@ -33,6 +33,10 @@ class Iterate(Generic[S]):
         The evaluations of the cost that this step took.
     finished
         Set when the step has nothing left to do. It does not claim convergence.
+    slopes
+        A multiplier for each atom and constraint, if the step has them. The verdict tests them.
+    infeasibility
+        The largest violation of a constraint, relative to its scale.
     """
 
     point: Point
@@ -42,6 +46,8 @@ class Iterate(Generic[S]):
     metrics: Mapping[str, float] = field(default_factory=dict)
     n_evals: int = 1
     finished: bool = False
+    slopes: Mapping[Any, Any] | None = None
+    infeasibility: float = 0.0
 
     def with_state(self, state: Any) -> "Iterate[Any]":
         """A copy with another state. It is several times quicker than `dataclasses.replace`."""
@@ -65,6 +71,9 @@ class Step(ABC):
 
     preliminary = False
     """Whether it only prepares a start, so that a `Relay` goes on from its end without a check."""
+
+    persistent = False
+    """Whether a `Relay` asks it to `restart` after a stall, before turning to the next step."""
 
     handles_constraints = False
     """Whether it may be given a problem with constraints."""

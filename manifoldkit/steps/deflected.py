@@ -2,18 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._utils.arrays import Point, Vector
-from ..objectives.problem import Problem
+from .._utils.arrays import Array, Point
+from .._utils.linalg import norm
+from ..objectives import Problem
+from ..objectives.sample import Subgradient
 from .base import Iterate, Step
-from .lengths import first_length
 
 
 class DeflectedState(NamedTuple):
-    """The unit direction and the length of the next step."""
+    """The direction of the next step, in the `coordinates` of the iterate, and its length."""
 
-    direction: Vector
+    coordinates: Any
+    direction: Array
     length: float
 
 
@@ -27,23 +29,23 @@ class Deflected(Step):
     """
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[DeflectedState]:
-        cost, g = problem.evaluate(point)
-        size = problem.manifold.norm(point, g)
-        state = DeflectedState(g / (size or 1.0), first_length(problem.manifold, point))
-        return Iterate(point, cost, math.nan, state, finished=size == 0)
+        here = Subgradient(problem, point)
+        size, length = norm(here.gradient), problem.manifold.typical_step(point)
+        state = DeflectedState(here.coordinates, here.gradient / (size or 1.0), length)
+        return Iterate(point, here.value, math.nan, state, finished=size == 0)
 
     def update(
         self, problem: Problem, current: Iterate[DeflectedState], k: int, /
     ) -> Iterate[DeflectedState]:
-        manifold, (d, h) = problem.manifold, current.state
-        x = manifold.retraction(current.point, -h * d)
-        cost, g = problem.evaluate(x)
-        if not (size := manifold.norm(x, g)):
-            return Iterate(x, cost, h, current.state, finished=True)
+        manifold, (frame, d, h) = problem.manifold, current.state
+        here = Subgradient(problem, manifold.retraction(current.point, frame.to_tangent(-h * d)))
+        if not (size := norm(here.gradient)):
+            return Iterate(here.point, here.value, h, current.state, finished=True)
 
-        g = g / size
-        cosine = manifold.inner_product(x, g, d)
+        g = here.gradient / size
+        cosine = g @ d
         if cosine < 0:  # take out most of the part that would undo the last step
-            g = g - 0.65 * cosine * manifold.projection(x, d)
+            g = g - 0.65 * cosine * d
         length = min(h * math.exp(0.35 * cosine - 0.3), manifold.max_step)
-        return Iterate(x, cost, h, DeflectedState(g / manifold.norm(x, g), length))
+        state = DeflectedState(here.coordinates, g / norm(g), length)
+        return Iterate(here.point, here.value, h, state)

@@ -11,7 +11,7 @@ from .._utils.linalg import norm, polar
 from ..limits import require_memory
 from ..manifolds.stiefel import symmetric_part
 from ..objectives import CompositeProblem
-from ..objectives.problem import require_finite
+from ..objectives.derivatives import require_finite
 from .base import Iterate, Step, Verdict
 from .tangent_prox import tangent_prox
 

@@ -14,11 +14,20 @@ from .base import Iterate, Step, as_step
 
 
 class Stage(NamedTuple):
-    """Which step is in charge, how many iterations it has had, and its own iterate."""
+    """Which step of which relay is in charge, its iterations so far, and its own iterate."""
 
+    relay: "Relay"
     number: int
     k: int
     own: Iterate[Any]
+
+    @property
+    def step(self) -> Step:
+        return self.relay.steps[self.number]
+
+    @property
+    def is_last(self) -> bool:
+        return self.number == len(self.relay.turns)
 
 
 class Relay(Step):
@@ -55,16 +64,15 @@ class Relay(Step):
         return self._begin(problem, point, 0)
 
     def update(self, problem: Problem, current: Iterate[Stage], k: int, /) -> Iterate[Stage]:
-        number, own_k, own = current.state
-        step = self.steps[number]
-        own = step.update(problem, own, own_k)
-        if number < len(self.turns) and (
-            step.preliminary if own.finished else own_k + 1 >= self.turns[number]
+        relay, number, own_k, own = stage = current.state
+        own = stage.step.update(problem, own, own_k)
+        if not stage.is_last and (
+            stage.step.preliminary if own.finished else own_k + 1 >= relay.turns[number]
         ):
-            fresh = self._begin(problem, own.point, number + 1)
+            fresh = relay._begin(problem, own.point, number + 1)
             n_evals = own.n_evals + fresh.n_evals
             return replace(own, state=fresh.state, n_evals=n_evals, finished=fresh.finished)
-        return _in_stage(number, own_k + 1, own)
+        return relay.in_stage(number, own_k + 1, own)
 
     def seeded(self, rng: np.random.Generator) -> "Relay":
         seeded = copy.copy(self)
@@ -72,29 +80,30 @@ class Relay(Step):
         return seeded
 
     def vanished(self, problem: Problem, current: Iterate[Stage], tol: float) -> bool:
-        number, own_k, own = current.state
-        return own_k > 0 and self.steps[number].vanished(problem, own, tol)
+        stage = current.state
+        return stage.k > 0 and stage.step.vanished(problem, stage.own, tol)
 
     def restart(self, problem: Problem, current: Iterate[Stage]) -> Iterate[Stage] | None:
-        number, own_k, own = current.state
-        if number < len(self.turns):
-            return self._begin(problem, current.point, number + 1)
-        again = self.steps[number].restart(problem, current.with_state(own.state))
-        return again and _in_stage(number, own_k, again)
+        relay, number, own_k, own = stage = current.state
+        if (stage.is_last or stage.step.persistent) and (
+            again := stage.step.restart(problem, current.with_state(own.state))
+        ):
+            return relay.in_stage(number, own_k, again)
+        return None if stage.is_last else relay._begin(problem, current.point, number + 1)
 
     def judge(self, problem: Problem, last: Iterate[Stage]) -> Verdict | None:
-        return self.steps[last.state.number].judge(problem, last.state.own)
+        return last.state.step.judge(problem, last.state.own)
 
     def advice(self, last: Iterate[Stage]) -> str:
-        return self.steps[last.state.number].advice(last.state.own)
+        return last.state.step.advice(last.state.own)
+
+    def in_stage(self, number: int, k: int, own: Iterate[Any]) -> Iterate[Stage]:
+        """The iterate of the relay whose step `number` stands at `own`, after `k` iterations."""
+        return own.with_state(Stage(self, number, k, own))
 
     def _begin(self, problem: Problem, point: Point, number: int) -> Iterate[Stage]:
         own = self.steps[number].init(problem, point)
         if own.finished and number < len(self.turns):  # it cannot move from here
             later = self._begin(problem, point, number + 1)
             return replace(later, n_evals=own.n_evals + later.n_evals)
-        return _in_stage(number, 0, own)
-
-
-def _in_stage(number: int, k: int, own: Iterate[Any]) -> Iterate[Stage]:
-    return own.with_state(Stage(number, k, own))
+        return self.in_stage(number, 0, own)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._utils.arrays import Point, Vector
 from ..objectives.problem import Problem
 from .base import Iterate, Step
-from .schedules import Course, Halving, Schedule, as_schedule
+from .schedules import Course, Geometric, Halving, Schedule, as_schedule
 
 
 class RSGMState(NamedTuple):
@@ -59,6 +59,11 @@ class RSGM(Step):
         course = course.after(length, cost, *self._slope_and_stride(size))
         metrics = {"step_size": mu, "subgradient_norm": size}
         return Iterate(B, cost, length, RSGMState(G, course), metrics, finished=course.slope == 0)
+
+    def advice(self, last: Iterate[RSGMState]) -> str:
+        if isinstance(self.schedule, Geometric):
+            return "The steps shrank too fast: raise mu0 or beta, or use the default step."
+        return "Use the default step, which copes with narrow valleys."
 
     def _slope_and_stride(self, size: float) -> tuple[float, float]:
         return (size, 1.0) if self.normalize else (size * size, size)

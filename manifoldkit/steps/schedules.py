@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from .._utils.arrays import Point
 from .._utils.inputs import check_count, check_positive
 from ..manifolds import Manifold
-from .lengths import first_length
 
 
 class Course(NamedTuple):
@@ -45,7 +44,7 @@ class Course(NamedTuple):
         cls, manifold: Manifold, point: Point, cost: float, slope: float, stride: float
     ) -> "Course":
         """The course before the first step."""
-        length = first_length(manifold, point)
+        length = manifold.typical_step(point)
         return cls(cost, cost, 0, slope, stride, length, manifold.max_step)
 
     def after(self, length: float, cost: float, slope: float, stride: float) -> "Course":
