@@ -5,7 +5,7 @@ import itertools
 import math
 
 import numpy as np
-from scipy import linalg, optimize, stats
+from scipy import linalg, optimize, special, stats
 
 import manifoldkit as mk
 
@@ -140,3 +140,54 @@ class CentredSphere(mk.Manifold):
 
     def projection(self, point, vector):
         return (self.basis @ self.basis.T - np.outer(point, point)) @ vector
+
+
+def smoothed_l1(z, y, mu):
+    """Huber's function, shifted."""
+    shifted = z + mu * y
+    value = special.huber(mu, shifted).sum() / mu - mu * (y @ y) / 2
+    return [value, shifted / np.maximum(np.abs(shifted), mu)]
+
+
+def augmented_lagrangian(X, b, mu, n_rounds):
+    """With SciPy's BFGS, and a width that shrinks more slowly."""
+
+    def smoothed(v, y, mu):
+        length = np.linalg.norm(v)
+        value, u = smoothed_l1(X @ v / length, y, mu)
+        return value, (X.T @ u - v * (u @ X @ v) / length**2) / length
+
+    y = np.zeros(len(X))
+    for width in mu * 0.6 ** np.arange(n_rounds):
+        b = optimize.minimize(smoothed, b, (y, width), jac=True, tol=1e-9).x
+        b = b / np.linalg.norm(b)
+        y = smoothed_l1(X @ b, y, width)[1]
+    return b, y
+
+
+def next_multipliers(y, c, mu, is_equality):
+    return [
+        (mu * old - value) / mu if equality or value < mu * old else 0
+        for old, value, equality in zip(y, c, is_equality)
+    ]
+
+
+def spd_distance(A, B):
+    root = linalg.fractional_matrix_power(B, -0.5)
+    return linalg.norm(linalg.logm(root @ A @ root))
+
+
+def weiszfeld_step(manifold, x, points):
+    pull = sum(manifold.log(x, point) / manifold.dist(point, x) for point in points)
+    return manifold.retraction(x, pull / sum(1 / manifold.dist(point, x) for point in points))
+
+
+def inpainting_problem(manifold, Y, known, weight):
+    pixels = list(np.ndindex(known.shape))
+    pairs = [(p, q) for p, q in itertools.combinations(pixels, 2) if math.dist(p, q) == 1]
+
+    def cost(X):
+        fit = sum(manifold.dist(X[p], Y[p]) ** 2 for p in pixels if known[p])
+        return 0.5 * fit + weight * sum(manifold.dist(X[p], X[q]) for p, q in pairs)
+
+    return mk.Problem(mk.Power(manifold, len(Y), len(Y[0])), cost)

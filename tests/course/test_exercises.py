@@ -85,6 +85,23 @@ SLIPS = [
     ("8.2", "change=mu * size", "change=mu", "length μ‖G‖"),
     ("8.3", " - vector.mean()", "", "two normals"),
     ("8.3", " - ambient.mean()", "", "Subtract the mean"),
+    ("9.1", "np.clip(y + z / mu, -1, 1)", "y + np.clip(z / mu, -1, 1)", "Clip it last"),
+    ("9.1", "y + z", "z", "Use the multiplier"),
+    ("9.1", " - mu / 2 * np.sum((u - y) ** 2)", "", "Subtract the square"),
+    ("9.2", "smoothed_l1(X @ b, y, mu)\n", "smoothed_l1(X @ b, 0 * y, mu)\n", "from the minimizer"),
+    ("9.2", "return (b, y)", "return (b, np.sign(X @ b))", "does not prove"),
+    ("9.2", "return (b, y)", "return b", "Return the pair"),
+    ("9.3", "np.maximum(y - c / mu, 0)", "y - c / mu", "cannot be negative"),
+    ("9.3", "y - c", "y + c", "Mind the sign"),
+    ("9.3", "(is_equality, y", "(False, y", "may be negative"),
+    ("10.1", "eigvals", "eigvalsh", "not symmetric"),
+    ("10.1", "np.linalg.solve(A, B)", "A @ B", "eigenvalues of A⁻¹B"),
+    ("10.2", ", weights=weights", "", "for the mean"),
+    ("10.2", "manifold.exp(x, ", "np.add(x, ", "Follow the geodesic"),
+    ("10.2", "manifold.log(x, points)", "points - x", "vectors Log"),
+    ("10.3", "known * ", "", "must not count"),
+    ("10.3", " / 2", "", "Halve"),
+    ("10.3", " + right.sum()", "", "all neighbours"),
 ]
 
 

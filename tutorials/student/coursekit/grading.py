@@ -48,6 +48,11 @@ def check(number: str, answer: Any) -> None:
     print(lines[outcome.state])
 
 
+def solved(number: str) -> bool:
+    """Whether the latest answer to an exercise was correct, so that a cell may use it."""
+    return number in OUTCOMES and OUTCOMES[number].state == "correct"
+
+
 def progress(lesson: int) -> None:
     """Print which of a lesson's exercises are left."""
     numbers = [number for number in EXERCISES if number.startswith(f"{lesson}.")]
@@ -73,6 +78,12 @@ def numbers_in(value: Any, shape: tuple[int, ...], allow_nan: bool = False) -> A
     require(array.shape == shape, f"Expected {wanted}, but your result has shape {array.shape}.")
     require(allow_nan or np.isfinite(array).all(), "Your result has NaN or infinite values.")
     return array
+
+
+def pair_in(value: Any, names: str) -> Any:
+    """What an answer returned, if that is two things."""
+    require(isinstance(value, tuple | list) and len(value) == 2, f"Return the pair {names}.")
+    return value
 
 
 def expect(
@@ -103,7 +114,7 @@ def _waiting(number: str, answer: Any) -> Outcome | None:
     """The fault may lie in the answer to another exercise, which this one calls."""
     used = _names_in(getattr(answer, "__code__", None))
     for other, name in ANSWER_NAMES.items():
-        if other != number and name in used and OUTCOMES[other].state != "correct":
+        if other != number and name in used and not solved(other):
             hint = f"It uses `{name}`: finish exercise {other}, then run this cell again."
             return Outcome("waiting", hint)
     return None
