@@ -51,6 +51,7 @@ sphinx_gallery_conf = {
     "filename_pattern": r"\.py$",
     "ignore_pattern": r"(^|[/\\])(_|rgnmr_)\w*\.py$",  # modules that the scripts import
     "within_subsection_order": "ExampleTitleSortKey",
+    "thumbnail_size": (480, 280),
     "download_all_examples": False,
     "notebook_extensions": set(),  # a script reads its command line, which a notebook lacks
     "write_computation_times": False,
