@@ -76,3 +76,8 @@ html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_copy_source = False
 html_show_copyright = False
+
+
+def setup(app):
+    # As a drawing, a formula can shrink to fit a phone. The extension has set another path.
+    app.config.mathjax_path = "mathjax/tex-svg.js"

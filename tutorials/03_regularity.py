@@ -31,8 +31,9 @@ r"""
 Let $B^*$ be a minimizer, and $P(B)$ the copy of it that is nearest to $B$: on Grassmann, the best
 basis from lesson 1. The RRC holds with $\alpha > 0$ and the radius $\varepsilon$ if
 
-$$\frac{\langle P(B) - B,\ -G(B) \rangle}{\mathrm{dist}(B, B^*)} \ge \alpha
-\qquad \text{whenever } 0 < \mathrm{dist}(B, B^*) \le \varepsilon .$$
+$$\frac{\langle P(B) - B,\ -G(B) \rangle}{\mathrm{dist}(B, B^*)} \ge \alpha$$
+
+whenever $0 < \mathrm{dist}(B, B^*) \le \varepsilon$.
 
 We call the left side the *quotient*. It is the component of $-G$ that points at the minimizer. We
 also need a bound $\|G(B)\| \le \xi$ there. By Cauchy–Schwarz $\alpha \le \xi$, and $\alpha/\xi$ is
@@ -123,7 +124,9 @@ $f(b) \ge w_{\min}\sin\theta$, with equality along the axis of the least weight,
 $2\sin(\theta/2)$. At the distance $\varepsilon$ that gives
 
 $$\alpha = w_{\min}\cos\theta\,\cos\tfrac{\theta}{2}
-= w_{\min}\,(1 - \varepsilon^2/2)\sqrt{1 - \varepsilon^2/4}, \qquad \xi = \|w\| .$$
+= w_{\min}\,(1 - \varepsilon^2/2)\sqrt{1 - \varepsilon^2/4} ,$$
+
+and $\xi = \|w\|$.
 
 `rrc_profile` knows none of this. It searches for the worst point at each radius.
 """

@@ -150,9 +150,9 @@ were needed there. So take those as the next guess. Start from $y = 0$, and repe
 2. set $y$ to the $u$ at the new $b$;
 3. halve $\mu$.
 
-Suppose that $y$ stops changing. Then $y_i = \mathrm{sign}\, z_i$ wherever $z_i \ne 0$, so $X^\top y$
-is a subgradient of the *true* cost. By step 1 its tangent part is zero. That proves $b$ stationary,
-and $\mu$ did not have to reach zero.
+Suppose that $y$ stops changing. Then $y_i = \mathrm{sign}\, z_i$ wherever $z_i \ne 0$, so
+$X^\top y$ is a subgradient of the *true* cost. By step 1 its tangent part is zero. That proves $b$
+stationary, and $\mu$ did not have to reach zero.
 
 Here is step 1, and what it does alone, without multipliers.
 """

@@ -156,8 +156,8 @@ explore(draw_centres, share=Slider("share spoilt", np.arange(7) / 10, start=0.3)
 
 # %% [markdown]
 r"""
-The median stays near the truth until about half of the windows are spoilt. It also keeps the promise
-about units. Mix the sensors, take the median, and undo the mixing: nothing changes.
+The median stays near the truth until about half of the windows are spoilt. It also keeps the
+promise about units. Mix the sensors, take the median, and undo the mixing: nothing changes.
 """
 
 # %%
@@ -173,8 +173,8 @@ r"""
 
 In flat space, Weiszfeld's method for the median moves from $x$ to the average of the points $p_i$,
 with weights proportional to $1/\|p_i - x\|$. Write that move as $x$ plus an average of the
-differences $p_i - x$, and carry it over to any manifold. Return the next point. Use `manifold.dist`,
-`manifold.log` and `manifold.exp`, and assume that `x` is none of the `points`.
+differences $p_i - x$, and carry it over to any manifold. Return the next point. Use
+`manifold.dist`, `manifold.log` and `manifold.exp`, and assume that `x` is none of the `points`.
 """
 
 
@@ -202,9 +202,9 @@ the distances between neighbouring pixels $p \sim q$:
 
 $$\min_X \ \frac12 \sum_p \mathrm{dist}(X_p, Y_p)^2 + w \sum_{p \sim q} \mathrm{dist}(X_p, X_q) .$$
 
-One jump costs no more than a gentle slope of the same height, so edges survive. Each term has a kink
-where two neighbours are equal, and at the solution hundreds are. That calls for lesson 9's method,
-which `mk.solve` chooses by itself.
+One jump costs no more than a gentle slope of the same height, so edges survive. Each term has a
+kink where two neighbours are equal, and at the solution hundreds are. That calls for lesson 9's
+method, which `mk.solve` chooses by itself.
 
 For comparison, we give the same cost the angles as plain numbers.
 """
@@ -249,16 +249,17 @@ explore(draw_denoised, weight=Slider("weight w", [0.05, 0.1, 0.2, 0.3, 0.5, 0.8]
 
 # %% [markdown]
 r"""
-Treated as numbers, the angles have a jump of $2\pi$ wherever they wrap around. The cost takes it for
-an edge and wears it down, and it leaves the specks near it, which look far from their neighbours. On
-the circle there is no jump. With too large a weight, both turn the slopes into terraces.
+Treated as numbers, the angles have a jump of $2\pi$ wherever they wrap around. The cost takes it
+for an edge and wears it down, and it leaves the specks near it, which look far from their
+neighbours. On the circle there is no jump. With too large a weight, both turn the slopes into
+terraces.
 
 ### Exercise 10.3
 
-An MRI scan of the brain gives a covariance in each pixel, and a colour's hue is a point of a sphere.
-Only the manifold changes. Now suppose that some pixels are *missing*. Return the `mk.Problem` that
-denoises `Y` and fills them in. The Boolean image `known` tells which pixels to believe, and the
-first two axes of `Y` are its rows and columns.
+An MRI scan of the brain gives a covariance in each pixel, and a colour's hue is a point of a
+sphere. Only the manifold changes. Now suppose that some pixels are *missing*. Return the
+`mk.Problem` that denoises `Y` and fills them in. The Boolean image `known` tells which pixels to
+believe, and the first two axes of `Y` are its rows and columns.
 """
 
 
@@ -277,8 +278,8 @@ check("10.3", inpainting_problem)
 
 # %% [markdown]
 r"""
-**To discuss.** We started the median at the average, and the image at the data. For which of the two
-could another start give another answer? Think of the mean of the north and the south pole.
+**To discuss.** We started the median at the average, and the image at the data. For which of the
+two could another start give another answer? Think of the mean of the north and the south pole.
 """
 
 # %% [markdown] tags=["solution"]
