@@ -68,7 +68,7 @@ smaller, we need 10,000 times as many steps. Measured data always has noise.
 
 Write the absolute value as a maximum, and subtract a small square inside it:
 
-$$|z| = \max_{|u| \le 1} uz, \qquad h_\mu(z) = \max_{|u| \le 1} \Big( uz - \frac{\mu}{2} u^2 \Big).$$
+$$|z| = \max_{|u| \le 1} uz, \qquad h_\mu(z) = \max_{|u| \le 1} (uz - \tfrac{\mu}{2} u^2).$$
 
 The best $u$ used to jump from $-1$ to $1$. Now it is $z/\mu$, clipped to $[-1, 1]$, and it is the
 derivative of $h_\mu$. This is Huber's function: a parabola of width $\mu$ between two lines.

@@ -16,7 +16,6 @@ You need lessons 1 and 2.
 """
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 from student.coursekit import Slider, check, explore, progress
 
