@@ -258,17 +258,21 @@ print("\nThe end of the line search:", diagnostics.check_stationarity(problem, s
 r"""
 In practice you need not choose $\mu_0$ and $\beta$. `mk.RSGM()` halves its step when progress
 stops. Shor's space dilation learns the direction of the valley, and stretches its steps along it.
-With no step given, `mk.solve` tries a cheaper method first, and turns to space dilation if that
-stalls.
+With no step given, `mk.solve` chooses by what the cost shows. A subgradient written by hand hides
+the kinks, so it tries cheap steps first, and space dilation if they stall. But write the same cost
+with an *atom* such as `mk.atoms.l1`, and `solve` sees where the kinks are. It then needs no
+subgradient from you, and uses the method of lesson 9.
 """
 
 # %%
+with_atom = mk.Problem(sphere, lambda b: mk.atoms.l1(weights * b))
 untuned = {
     "RSGM with halving": mk.solve(problem, mk.RSGM(), start, record=record),
     "space dilation": mk.solve(problem, mk.SpaceDilation(), start, record=record),
     "the default": mk.solve(problem, x0=start, record=record),
+    "the default, with an atom": mk.solve(with_atom, x0=start, record=record),
 }
-plotting.convergence(untuned)
+plotting.convergence(untuned, x="evaluations").set_ylim(1e-14, 3)
 plt.show()
 for name, result in untuned.items():
     print(f"{name}: {result.status.value} after {result.n_evals} evaluations")

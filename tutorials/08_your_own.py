@@ -35,8 +35,9 @@ $$\min_{R \in SO(3)} \ \sum_i \|R p_i - q_i\| .$$
 
 Every right pair puts a kink at the true rotation, so we expect a sharp minimum. `mk.atoms.l21` is
 the sum of the norms of a matrix's rows. The subgradient comes from automatic differentiation. Write
-costs with `@`, `mk.atoms` and `autograd.numpy`: the atoms stay finite at their kinks, where an
-ordinary norm's derivative is $0/0$.
+costs with `@`, `mk.atoms` and `autograd.numpy`. The atoms stay finite at their kinks, where an
+ordinary norm's derivative is $0/0$, and they show `solve` where the kinks are. It then finds out
+which of them meet at the solution: here those are the right pairs.
 """
 
 # %%
@@ -51,12 +52,14 @@ record = {"error": lambda R: problem.distance(R, true_rotation)}
 result = mk.solve(problem, x0=least_squares, record=record)
 print(result)
 print("Error: {:.1g} by least squares, {:.1g} now".format(*result.history["error"][[0, -1]]))
+print("Pairs on their kinks:", np.flatnonzero(result.kinks[0]))
 
 # %% [markdown]
 r"""
-A subgradient by hand is faster. With the residual $r_i = Rp_i - q_i$, the term $\|r_i\|$ has the
-gradient $r_i p_i^\top / \|r_i\|$. Give the Euclidean one: the manifold projects it. A slip such as
-a transpose is easy to make, so check it against finite differences.
+A cost that autograd cannot follow needs a subgradient by hand. With the residual
+$r_i = Rp_i - q_i$, the term $\|r_i\|$ has the gradient $r_i p_i^\top / \|r_i\|$. Give the Euclidean
+one: the manifold projects it. A slip such as a transpose is easy to make, so check it against
+finite differences.
 """
 
 
@@ -100,7 +103,8 @@ cannot rise if we minimize $\sum_i w_i \|Rp_i - q_i\|^2$ with $w_i = 1/\|r_i\|$.
 squares leaves $-2\,\mathrm{tr}(R^\top M)$ and a constant, with $M = \sum_i w_i\, q_i p_i^\top$. So
 the next point is the rotation nearest to $M$.
 
-A step is an object with two methods, `init` and `update`. Both return an `mk.Iterate`:
+A step is a subclass of `mk.Step` with two methods, `init` and `update`. Both return an
+`mk.Iterate`:
 
 | Field | Meaning |
 |---|---|
@@ -114,7 +118,7 @@ The step itself remembers nothing, so it can be used again.
 
 # %%
 @dataclass(frozen=True)
-class ReweightedAlignment:
+class ReweightedAlignment(mk.Step):
     P: np.ndarray
     Q: np.ndarray
 
@@ -133,6 +137,7 @@ class ReweightedAlignment:
 
 steps = {
     "reweighted alignment": ReweightedAlignment(P, Q),
+    "the default": None,
     "space dilation": mk.SpaceDilation(),
     "RSGM with halving": mk.RSGM(),
 }
@@ -156,7 +161,7 @@ out, and finish `update`. `problem.evaluate(point)` gives the cost and $G$.
 
 # %%
 @dataclass(frozen=True)
-class PolyakStep:
+class PolyakStep(mk.Step):
     optimum: float
 
     def init(self, problem, point):
@@ -189,9 +194,10 @@ That gives Welch's bound
 
 $$c \ge \sqrt{\frac{n - d}{d\,(n - 1)}} .$$
 
-Matrices with unit rows form the *oblique manifold*. A subclass of `mk.Manifold` needs `nearest` and
-`projection`. Here both are those of the sphere, row by row. The retraction, the random points and
-the checks of a start follow from them.
+Matrices with unit rows form the *oblique manifold*. The toolkit has it as
+`mk.Power(mk.Sphere(d), n)`, but we build it ourselves. A subclass of `mk.Manifold` needs `nearest`
+and `projection`. Here both are those of the sphere, row by row. The retraction, the random points
+and the checks of a start follow from them.
 """
 
 
@@ -286,7 +292,9 @@ Take a problem from your own field, or one of these:
 
 - cut a graph in two by minimizing $\sum_{i \sim j} |x_i - x_j|$ on your `CentredSphere`;
 - average rotations, some of them wrong, by minimizing $\sum_i \|R - R_i\|$;
-- recover $x$ from corrupted magnitudes by minimizing $\sum_i |(a_i^\top x)^2 - y_i|$.
+- recover $x$ from corrupted magnitudes by minimizing $\sum_i |(a_i^\top x)^2 - y_i|$;
+- after lesson 9, find a sparse direction of large variance whose entries are not negative;
+- after lesson 10, denoise the colours of a photograph on `mk.Power(mk.Sphere(3), rows, columns)`.
 
 Plant a solution, and check the subgradient. Estimate the RRC as in lesson 3, and compare the
 predicted rate with a run. Then draw a phase diagram as in lesson 4, and explain where it fails.

@@ -104,11 +104,8 @@ def draw_stand_in(mu, y):
         ax.plot(x, stand_in + rest, "--", lw=2.5, label="smoothed")
     best = np.argmin(stand_in + rest)
     ax.plot(x[best], (stand_in + rest)[best], "o", ms=10, label="its minimizer")
-    ax.set(
-        xlabel="x", xlim=(-0.6, 1), ylim=(-0.1, 1.2), title=f"f is least at 0, not {x[best]:.2f}"
-    )
-    if abs(x[best]) < 0.005:
-        ax.set_title("Both are least at 0")
+    ax.set(xlabel="x", xlim=(-0.6, 1), ylim=(-0.1, 1.2))
+    ax.set_title(f"The minimizer of f is off by {abs(x[best]):.2f}")
     ax.legend(loc="upper center", fontsize=11)
     panels[0].set(xlabel="z", title=f"The kink, with μ = {mu:g} and y = {y:g}")
 
@@ -228,7 +225,8 @@ residuals at zero, and balance their slopes. The subgradient method sees only th
 must average them by hopping across the kinks, and nearly all of each step goes into the hop.
 
 `mk.AugmentedLagrangian` is your method for any cost that is written with atoms. It stops each inner
-solve early, and chooses $\mu$ by itself. Raise the noise from zero. When does the order change?
+solve early, takes Newton steps where they pay, and chooses $\mu$ by itself. Raise the noise from
+zero. How little is enough to stall RSGM?
 """
 
 

@@ -112,8 +112,9 @@ The gradient of $\tfrac12 \mathrm{dist}(X, C)^2$ is $-\mathrm{Log}_X(C)$. So eac
 mean like a spring, in proportion to its distance. On the median each pulls with the force 1,
 however far away it is.
 
-We record two sensors in 40 windows of time, and estimate a covariance in each. In some windows a
-loose cable adds a strong signal. Raise their share. Which estimate gives way first, and which last?
+We record two sensors in 40 windows of time, and estimate a covariance in each, drawn in grey. In
+some windows a loose cable adds a strong signal. Raise their share. Which estimate gives way first,
+and which last?
 """
 
 # %%
@@ -255,8 +256,8 @@ terraces.
 
 ### Exercise 10.3
 
-An MRI scan of the brain gives a covariance in each pixel, and a colour's hue is a point of a
-sphere. Only the manifold changes. Now suppose that some pixels are *missing*. Return the
+A diffusion MRI scan has a covariance in each pixel, and a colour without its brightness is a point
+of a sphere. Only the manifold changes. Now suppose that some pixels are *missing*. Return the
 `mk.Problem` that denoises `Y` and fills them in. The Boolean image `known` tells which pixels to
 believe, and the first two axes of `Y` are its rows and columns.
 """

@@ -167,6 +167,7 @@ def test_lesson_7(run):
 def test_lesson_8(run):
     v = run(8)
     assert errors(v.result)[-1] < 1e-9 < 0.1 < errors(v.result)[0]
+    assert list(np.flatnonzero(v.result.kinks[0])) == list(range(60, 100))
     assert (v.right.passed, v.slipped.passed, v.axioms.passed) == (True, False, True)
     assert all(result.converged for result in [*v.runs.values(), *v.packings.values()])
     assert min(v.runs, key=lambda name: v.runs[name].n_iter) == "reweighted alignment"
@@ -174,3 +175,33 @@ def test_lesson_8(run):
     assert list(v.counts[gaps < 1e-9]) == [4, 6]
     polyak = mk.solve(v.problem, v.PolyakStep(v.problem.cost(v.true_rotation)), v.least_squares)
     assert v.problem.distance(polyak.point, v.true_rotation) < 1e-9
+
+
+def test_lesson_9(run):
+    v = run(9)
+    assert v.sharpness[0.0] > 100 * v.sharpness[0.05]
+    assert np.sum(np.abs(v.X @ v.minimizer) < 1e-8) == 9
+    alone = v.errors["smoothing alone"] / (0.1 / 2.0 ** (v.rounds - 1))
+    assert np.all((alone > 0.1) & (alone < 10))
+    assert v.errors["your method"][-1] < 1e-8
+    assert all(result.converged for result in v.race(0).values())
+    for noise in (0.001, 0.05):
+        assert [result.converged for result in v.race(noise).values()] == [False, False, True]
+    assert np.abs(v.result.point * v.multipliers).max() < 1e-8 < v.multipliers.max()
+    assert v.price == pytest.approx(v.multipliers.sum(), rel=0.01)
+    with pytest.warns(mk.ConvergenceWarning):
+        impossible = v.nonnegative_pca(0.3, v.result.point)
+    assert impossible.status is mk.Status.INFEASIBLE
+    np.testing.assert_allclose(impossible.point, 20**-0.5, rtol=0.01)
+
+
+def test_lesson_10(run):
+    v = run(10)
+    straight, geodesic = (np.linalg.det(path) for path in v.paths(4).values())
+    assert straight[2] > 3 * straight[0]
+    np.testing.assert_allclose(geodesic, straight[0])
+    average, mean, median = v.spd.dist(v.truth, list(v.centres(v.covariances_with(0.4)).values()))
+    assert average > mean > 10 * median
+    assert v.discrepancy < 1e-7
+    noisy, as_numbers, on_the_circle = map(v.error_of, v.denoised(0.3).values())
+    assert as_numbers > noisy > 2 * on_the_circle

@@ -38,7 +38,7 @@ def printed(cells, stream="stdout"):
 
 def test_notebooks_are_in_step(build):
     files = build.generated()
-    assert len(files) == 2 * len(LESSONS) >= 16
+    assert len(files) == 2 * len(LESSONS) >= 20
     assert {*COURSE.glob("*.ipynb"), *COURSE.glob("student/*.ipynb")} == set(files)
     stale = [path.name for path, text in files.items() if path.read_text(encoding="utf-8") != text]
     assert not stale, "Run `python tutorials/build.py`."
