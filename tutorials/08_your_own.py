@@ -148,8 +148,8 @@ print(runs["reweighted alignment"])
 
 # %% [markdown]
 r"""
-Our step needs the fewest iterations. It never said that it had converged: `solve` checked that,
-with the problem's subgradients.
+Our step keeps up with the default, and is far ahead of the two that see only subgradients. It never
+said that it had converged: `solve` checked that, against the problem.
 
 ### Exercise 8.2
 

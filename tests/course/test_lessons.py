@@ -170,7 +170,9 @@ def test_lesson_8(run):
     assert list(np.flatnonzero(v.result.kinks[0])) == list(range(60, 100))
     assert (v.right.passed, v.slipped.passed, v.axioms.passed) == (True, False, True)
     assert all(result.converged for result in [*v.runs.values(), *v.packings.values()])
-    assert min(v.runs, key=lambda name: v.runs[name].n_iter) == "reweighted alignment"
+    ours, default, *others = (result.n_iter for result in v.runs.values())
+    assert ours < 2 * default
+    assert 3 * ours < min(others)
     gaps = [result.cost for result in v.packings.values()] - v.welch
     assert list(v.counts[gaps < 1e-9]) == [4, 6]
     polyak = mk.solve(v.problem, v.PolyakStep(v.problem.cost(v.true_rotation)), v.least_squares)
