@@ -62,7 +62,6 @@ sphinx_gallery_conf = {
 
 autodoc_inherit_docstrings = False  # a method is described once, in its base class
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 autosummary_generate = False
 napoleon_google_docstring = False
 napoleon_use_ivar = True

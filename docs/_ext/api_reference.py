@@ -9,6 +9,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.inspect import stringify_signature
 from sphinx.util.typing import stringify_annotation
 
 import manifoldkit
@@ -63,13 +64,20 @@ class Api(SphinxDirective):
         return self.parse_text_to_nodes("\n".join(lines))
 
 
-def plain_types(*arguments: Any) -> tuple[str | None, ...]:
-    def plain(text: str | None) -> str | None:
-        for expanded, alias in PLAIN_TYPES.items():
-            text = text and text.replace(expanded, alias)
-        return text
+def plain_signature(
+    _app: Sphinx, _kind: str, _name: str, value: Any, _options: Any, *texts: str | None
+) -> tuple[str | None, ...]:
+    """The parameters and the return type as the source has them, without private fields."""
+    if hasattr(value, "fun"):  # autograd's wrapper of a primitive
+        texts = stringify_signature(inspect.signature(value.fun)).split(" -> ")
 
-    return tuple(map(plain, arguments[-2:]))
+    def plain(text: str) -> str:
+        for expanded, alias in PLAIN_TYPES.items():
+            text = text.replace(expanded, alias)
+        text = text.replace("<factory>", "...").replace("[[...], ", "[..., ")
+        return re.sub(r", _\w+: .*\)$", ")", text)
+
+    return tuple(text and plain(text) for text in texts)
 
 
 def keep_bars(*arguments: Any) -> None:
@@ -89,7 +97,7 @@ def require_every_export(app: Sphinx, env: Any) -> None:
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("api", Api)
-    app.connect("autodoc-process-signature", plain_types)
+    app.connect("autodoc-process-signature", plain_signature)
     app.connect("autodoc-process-docstring", keep_bars)
     app.connect("env-check-consistency", require_every_export)
     return {"parallel_read_safe": True}
