@@ -74,6 +74,8 @@ def record(function: Callable[[Point], Any], point: Point) -> Tape:
         failure = error
     finally:
         _tracing.reset(token)
+    if not math.isfinite(norm(flatten(point))):
+        raise NotFinite("The point is not finite.") from failure
     as_cost(function(plain_tuples(point)))  # if it fails by itself, that is the error to show
     remedy = _ASSIGNMENT_REMEDY if _fails_on_assignment(failure) else _GENERAL_REMEDY
     raise TypeError(f"autograd cannot follow the cost: {failure}. {remedy}") from failure

@@ -24,12 +24,14 @@ from .trace import Trace
 class Smoothing(NamedTuple):
     """An atom's multiplier y and width μ, and the `size` of z that its residual is relative to.
 
-    A constraint has a width and a size for each entry.
+    A constraint has a width and a size for each entry. A norm marks the terms that are `far` from
+    their kinks. They get y = 0 and the constant μ/2, so their stand-in is exact while ‖z‖ ≥ μ.
     """
 
     multiplier: Array
     width: Any
     size: Any
+    far: Any = None
 
 
 Smoothings = Mapping[Key, Smoothing]
@@ -70,7 +72,7 @@ class Lagrangian:
         """
         worst = 0.0
         for key, gap in self._gaps.items():
-            y, mu, size = self.smoothings[key]
+            y, mu, size, _ = self.smoothings[key]
             if key in self.trace.constraints:
                 worst = max(worst, (abs(self.slopes[key] - y) * (mu / size)).max(initial=0.0))
             elif total := _total(weight := self.weights[key], gap):
@@ -83,7 +85,7 @@ class Lagrangian:
         atom = operation.atom
         if key not in self.smoothings:
             return operation.value if z is operation.arguments[0] else atom.value(z), atom.slope(z)
-        y, mu, _ = self.smoothings[key]
+        y, mu, _, far = self.smoothings[key]
         u = atom.project((z + mu * y) / (mu + atom.softness) if atom.softness else z * (1 / mu) + y)
         move = u - y
 
@@ -93,7 +95,9 @@ class Lagrangian:
             return inner(a, b, atom.axis).reshape(operation.value.shape)
 
         gap = dot(mu * move, move) if isinstance(mu, np.ndarray) else mu * dot(move, move)
-        self.slopes[key], self.arguments[key], self._gaps[key] = u, z, gap
+        if far is not None:
+            gap = np.where(far, np.minimum(gap - (1 - 1e-14) * mu, 0.0), gap)[()]
+        self.slopes[key], self.arguments[key], self._gaps[key] = u, z, abs(gap)
         value = dot(u, z) - 0.5 * gap
         return value - 0.5 * atom.softness * dot(u, u) if atom.softness else value, u
 

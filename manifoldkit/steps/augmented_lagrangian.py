@@ -19,7 +19,7 @@ from .base import Iterate, Step
 from .inner.line_search import Found
 from .inner.newton import NewtonDescent
 from .progress import Progress
-from .widths import first_smoothings, narrowed, widened, without_concave
+from .widths import first_smoothings, narrowed, recentred, widened, without_concave
 
 _GAIN = 0.1  # a round ends when a step gains less than this share of the gap,
 _FALL = 0.4  # and the gradient has fallen to this share,
@@ -27,6 +27,7 @@ _LONGEST_ROUND = 60  # or after this many steps
 _NARROWING = 0.4  # the factor for the widths
 _EASY_ROUND = 6  # steps of L-BFGS, or half as many of Newton's
 _SLOW = 0.25  # of the gap before
+_G0 = 0.3
 _NARROWEST = 1e-9
 
 
@@ -117,7 +118,7 @@ class AugmentedLagrangian(Step):
 
         # The round is done when more descent would gain less than new multipliers would change.
         gain = max(here.value - there.value, -0.5 * float(here.gradient @ found.move))
-        small = min(_FALL * this_round.slope, 0.3 * progress.first_slope * descent.narrowing)
+        small = min(_FALL * this_round.slope, _G0 * progress.first_slope * descent.narrowing)
         done = gain <= _GAIN * there.gap and slope <= small
         if done or there is here or found.blocked or this_round.steps >= _LONGEST_ROUND:
             smoothings, factor = (
@@ -127,10 +128,7 @@ class AugmentedLagrangian(Step):
             if this_round.steps >= _LONGEST_ROUND:  # perhaps the units were misjudged
                 smoothings = widened(smoothings, there.trace)
                 n_evals += descent.rescale(problem, evaluate, there.point)
-            smoothings = {
-                key: each._replace(multiplier=there.slopes.get(key, each.multiplier))
-                for key, each in narrowed(smoothings, factor).items()
-            }
+            smoothings = recentred(narrowed(smoothings, factor), there)
             following = Lagrangian(there.trace, without_concave(smoothings, there))
             this_round = Round(smoothings, norm(following.gradient), there.gap)
             descent.new_function(factor)

@@ -16,6 +16,7 @@ from ..objectives.scales import row_scales
 from ..objectives.tape import Key, Operation, Replay
 from ..objectives.trace import Trace
 
+_FAR = 2  # widths from the kink
 _SHARE = 0.3  # of a typical term, which the first width is
 
 
@@ -30,7 +31,8 @@ def first_smoothings(problem: Problem, trace: Trace) -> tuple[Smoothings, int]:
                 size = atom.term_size(
                     Trace(problem, _probe(problem, trace, 0)[0]).atoms[key].argument
                 )
-        smoothings[key] = Smoothing(np.zeros_like(z), _SHARE * (size or 1.0), size or 1.0)
+        first = Smoothing(np.zeros_like(z), _SHARE * (size or 1.0), size or 1.0)
+        smoothings[key] = _centred(first, trace.atoms[key], first.multiplier)
     if trace.constraints:
         smoothings, n_evals = {**smoothings, **_for_constraints(problem, trace)}, n_evals + 1
     return smoothings, n_evals
@@ -60,13 +62,29 @@ def narrowed(smoothings: Smoothings, factor: float) -> Smoothings:
     return {key: each._replace(width=factor * each.width) for key, each in smoothings.items()}
 
 
+def recentred(smoothings: Smoothings, here: Lagrangian) -> Smoothings:
+    """The smoothings, with the slopes at `here` as their multipliers."""
+    moved = dict(smoothings)
+    for key, u in here.slopes.items():
+        moved[key] = _centred(smoothings[key], here.trace.atoms[key], u)
+    return moved
+
+
+def _centred(smoothing: Smoothing, operation: Operation, y: Array) -> Smoothing:
+    """Off its kink a norm's slope turns with z, and a multiplier would only lag behind it."""
+    atom, (_, width, size, _) = operation.atom, smoothing
+    if not atoms.has_one_kink(atom) or not np.any(far := operation.value > _FAR * width):
+        return Smoothing(y, width, size)
+    return Smoothing(y * atom.spread(~far, y), width, size, far)
+
+
 def widened(smoothings: Smoothings, trace: Trace) -> Smoothings:
     """The smoothings, each made as much wider as its atom's argument has grown since the start."""
     grown = dict(smoothings)
     for key in smoothings.keys() & trace.atoms.keys() - set(trace.constraints):
-        y, width, size = smoothings[key]
+        y, width, size, far = smoothings[key]
         if (now := trace.atoms[key].atom.term_size(trace.atoms[key].argument)) > 2 * size:
-            grown[key] = Smoothing(y, width * now / size, now)
+            grown[key] = Smoothing(y, width * now / size, now, far)
     return grown
 
 

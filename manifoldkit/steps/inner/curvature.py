@@ -6,6 +6,8 @@ import numpy as np
 
 from ..._utils.arrays import Array
 
+_NUMBERS, _LEAST, _MOST = 2e5, 5, 40
+
 
 class Curvature:
     """An estimate H of the inverse Hessian, from the last few moves s and changes y of gradient.
@@ -15,7 +17,7 @@ class Curvature:
     """
 
     def __init__(self, n: int) -> None:
-        room = int(np.clip(2e5 // max(n, 1), 5, 40))  # a step should cost about one evaluation
+        room = int(np.clip(_NUMBERS // max(n, 1), _LEAST, _MOST))  # a step should cost about one evaluation
         self._S, self._Y = np.zeros((room, n)), np.zeros((room, n))
         self._inverse_R, self._products = np.zeros((room, room)), np.zeros(room)
         self.count = 0

@@ -35,7 +35,7 @@ class Linearization:
         self._problem, manifold, frame = problem, problem.manifold, here.coordinates
         self._frozen = {  # so wide that u stays at y
             key: here.smoothings[key]._replace(
-                multiplier=u, width=1e18 * here.smoothings[key].width
+                multiplier=u, far=None, width=1e18 * here.smoothings[key].width
             )
             for key, u in here.slopes.items()
         }
@@ -88,6 +88,8 @@ class Linearization:
 
         # Rounding in the retraction moves the other blocks too, but by far less.
         floor = 1e-6 * effect(np.ones(self.copies, bool))
+        if np.mean(effect(np.arange(self.copies) == self.copies // 2) > floor) > 0.1:
+            return None
         return find_pattern(lambda m: effect(m) > floor, self.copies, len(floor), _MOST_COLOURS)
 
 
