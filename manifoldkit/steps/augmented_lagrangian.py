@@ -23,11 +23,11 @@ from .widths import first_smoothings, narrowed, recentred, widened, without_conc
 
 _GAIN = 0.1  # a round ends when a step gains less than this share of the gap,
 _FALL = 0.4  # and the gradient has fallen to this share,
-_LONGEST_ROUND = 60  # or after this many steps
+_LONGEST_ROUND = 40  # or after this many steps
 _NARROWING = 0.4  # the factor for the widths
 _EASY_ROUND = 6  # steps of L-BFGS, or half as many of Newton's
 _SLOW = 0.25  # of the gap before
-_G0 = 0.3
+_G0 = 0.6
 _NARROWEST = 1e-9
 
 
