@@ -11,9 +11,12 @@ Experiments::
   cloud         the main plane of a point cloud: --points FILE, or else a stereo scan of a floor
 """
 
+import csv
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from _cli import make_parser, show_or_save
 
 import manifoldkit as mk
@@ -72,18 +75,42 @@ def floor_scan() -> np.ndarray:
     return np.c_[(cols - centre[0]) * depth / focal, depth, (centre[1] - rows) * depth / focal]
 
 
-def read_points(path: Path) -> np.ndarray:
-    """The first three columns of a .npy, .npz (its array "points"), .csv or plain text file."""
-    if path.suffix == ".npz":
-        return np.load(path)["points"][:, :3]
-    if path.suffix == ".npy":
-        return np.load(path)[:, :3]
-    delimiter = "," if path.suffix == ".csv" else None
-    table = np.genfromtxt(path, delimiter=delimiter, usecols=(0, 1, 2), ndmin=2)
-    return table[np.isfinite(table).all(axis=1)]  # a header reads as NaN
+def read_table(path: Path) -> pd.DataFrame:
+    """The cells of a file. Those of a text file are strings, under its header if it has one."""
+    if path.suffix.lower() in (".npy", ".npz"):
+        stored = np.load(path)
+        return pd.DataFrame(stored if isinstance(stored, np.ndarray) else stored["points"])
+    options = {"comment": "#", "skipinitialspace": True, "encoding": "utf-8-sig", "dtype": str}
+    cells = pd.read_csv(path, sep=None, engine="python", header=None, **options)
+    cells = cells.dropna(how="all").dropna(how="all", axis=1)
+    first = cells.iloc[0]
+    if first.dropna().str.contains(r"^\W*\d").any():
+        return cells
+    return cells.iloc[1:].set_axis(first.fillna("").str.strip(), axis=1)
 
 
-def cloud(points: np.ndarray, seed: int) -> None:
+def read_points(path: Path) -> pd.DataFrame:
+    """A .npy, .npz (its array "points") or text table: columns x, y, z, or else the first three."""
+    table = read_table(path)
+    # Headers such as "X (m)" and "//X" name an axis too.
+    names = [re.sub(r"^\W+|[\s_(\[].*", "", str(name)).lower() for name in table]
+    is_named = all(names.count(axis) == 1 for axis in "xyz")
+    if not is_named and (table.shape[1] < 3 or set(names) & set("xyz")):
+        raise ValueError(f"it needs columns x, y and z, or three others, but has {list(table)}.")
+    cells = table.iloc[:, [names.index(axis) for axis in "xyz"] if is_named else [0, 1, 2]]
+    points = cells.apply(pd.to_numeric, errors="coerce").astype(float).set_axis(list("xyz"), axis=1)
+    print(f"x, y, z are the columns {list(cells)} of {list(table)}.")
+    is_bad = ~np.isfinite(points).all(axis=1)
+    if is_bad.any():
+        example = f"{is_bad.sum()} of {len(points)} rows are not three numbers, such as "
+        example += f"{cells[is_bad].iloc[0].tolist()}"
+        if cells[is_bad].astype(str).stack().str.contains(r"\d,\d").any() or is_bad.all():
+            raise ValueError(f"{example}. Write numbers as in 1234.5, with a decimal point.")
+        print(f"{example}. They are left out.")
+    return points[~is_bad]
+
+
+def cloud(points: np.ndarray | pd.DataFrame, seed: int) -> None:
     fit = dpcp.fit_subspace(points, codim=1, affine=True, rng=seed)
     print(fit, f"normal {fit.normals[:, 0].round(4)} through {fit.offset.round(3)}", sep="\n")
     plotting.plane(points, fit)
@@ -96,8 +123,13 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=10, help="trials in each cell of a sweep")
     arguments = parser.parse_args()
-    if arguments.points or arguments.experiment == "cloud":
-        cloud(read_points(arguments.points) if arguments.points else floor_scan(), arguments.seed)
+    if arguments.points:
+        try:
+            cloud(read_points(arguments.points), arguments.seed)
+        except (OSError, KeyError, ValueError, csv.Error) as error:
+            parser.exit(1, f"Cannot use {arguments.points}: {error}\n")
+    elif arguments.experiment == "cloud":
+        cloud(floor_scan(), arguments.seed)
     elif arguments.experiment == "phase":
         phase(arguments.seeds)
     else:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 import manifoldkit as mk
 from manifoldkit.problems import dpcp
-from manifoldkit.problems.dpcp.exact_fit import is_stationary
 
 
 @pytest.mark.parametrize("size", [{"codim": 1}, {"codim": 3}, {"dim": 2}])
@@ -66,13 +66,27 @@ def test_the_default_steps_verdict_is_confirmed_independently(seed, codim, noise
     assert result.cost <= problem.cost(planted.normals) * (1 + 1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("width", [2, 5, 20])
+def test_the_simplex_step_ends_where_a_linear_program_does(seed, width):
+    X = dpcp.random_instance(width, 1, 100, 0.5, noise=0.05, rng=seed).X
+    result = mk.solve(dpcp.DPCP(X), dpcp.Simplex())
+    assert result.converged
+    assert (np.diff(result.history["cost"]) <= 1e-12).all()
+    # By duality, the least ‖Xb‖₁ with ⟨b, point⟩ = 1 is the largest t with Xᵀs = t·point, |s| ≤ 1.
+    bounds = [(-1, 1)] * len(X) + [(None, None)]
+    objective, equations = -np.eye(len(X) + 1)[-1], np.c_[X.T, -result.point]
+    dual = linprog(objective, A_eq=equations, b_eq=np.zeros(width), bounds=bounds)
+    assert result.cost == pytest.approx(-dual.fun, rel=1e-8)
+
+
 def test_an_exact_fit_that_the_outliers_outweigh_is_not_certified():
     rng = np.random.default_rng(0)
     inliers = np.c_[rng.normal(size=(20, 2)), np.zeros(20)]
     normal = np.eye(3)[:, 2:]
     for n_outliers, expected in [(5, True), (100, False)]:
         X = np.r_[inliers, np.tile([1.0, 0, 1], (n_outliers, 1))]
-        assert is_stationary(dpcp.DPCP(X), normal, np.abs(X[:, 2])) is expected
+        assert (dpcp.DPCP(X).certify(normal) is not None) is expected
 
 
 @pytest.mark.parametrize("step", [None, dpcp.IRLS()])
@@ -101,9 +115,15 @@ def test_degenerate_samples_reach_the_least_cost(X, step):
     assert result.cost == pytest.approx(4 if X.shape[1] == 1 else 0, abs=1e-9)
 
 
-def test_irls_refuses_other_problems():
+@pytest.mark.parametrize("step", [dpcp.IRLS(), dpcp.Simplex()])
+def test_the_steps_refuse_other_problems(step):
     with pytest.raises(TypeError, match="step for DPCP"):
-        mk.solve(mk.Problem(mk.Sphere(3), mk.atoms.l1), dpcp.IRLS())
+        mk.solve(mk.Problem(mk.Sphere(3), mk.atoms.l1), step)
+
+
+def test_the_simplex_step_refuses_several_normals():
+    with pytest.raises(TypeError, match="one normal"):
+        mk.solve(dpcp.DPCP(np.eye(4), 2), dpcp.Simplex())
 
 
 def test_the_generator_follows_its_model():

@@ -4,6 +4,9 @@ from skimage.data import stereo_motorcycle
 
 import manifoldkit as mk
 from manifoldkit.problems import dpcp
+from manifoldkit.problems.dpcp.noise import Noise
+from manifoldkit.problems.dpcp.refinement import RobustSquares, WeightedPoints
+from manifoldkit.problems.dpcp.representation import Representation
 
 
 def gap(first, second):
@@ -164,15 +167,73 @@ def test_an_undetermined_subspace_warns_once(kind):
     assert (len(caught), fit.result.converged) == (1, False)
 
 
-@pytest.mark.parametrize("target", ["starts.inlier_scatter", "irls.norm", "mixture.norm"])
-@pytest.mark.parametrize("codim", [2, None])
-def test_ctrl_c_returns_a_fit(target, codim, monkeypatch):
-    def press(*_):
-        raise KeyboardInterrupt
+NOISY = dpcp.random_instance(12, 2, 200, 0.3, noise=0.01, rng=0)
 
-    planted = dpcp.random_instance(12, 2, 200, 0.3, noise=0.01, rng=0)
-    monkeypatch.setattr(f"manifoldkit.problems.dpcp.{target}", press)
+
+@pytest.mark.parametrize("after", [1, 5, 12])
+@pytest.mark.parametrize("codim", [2, None])
+def test_ctrl_c_returns_a_fit(after, codim):
+    seen = []
+
+    def press(current):
+        seen.append(current)
+        if len(seen) == after:
+            raise KeyboardInterrupt
+
     with pytest.warns(mk.ConvergenceWarning, match="Interrupted") as caught:
-        fit = dpcp.fit_subspace(planted.X, codim, rng=0)
-    assert (len(caught), fit.result.status) == (1, mk.Status.INTERRUPTED)
-    assert gap(fit.normals, planted.normals) < 0.3
+        fit = dpcp.fit_subspace(NOISY.X, codim, rng=0, callback=press)
+    assert (len(caught), len(seen), fit.result.status) == (1, after, mk.Status.INTERRUPTED)
+    assert gap(fit.normals, NOISY.normals) < 0.3
+
+
+@pytest.mark.parametrize("codim", [2, None])
+def test_ctrl_c_between_two_stages_returns_a_fit(codim):
+    class Pressed(np.random.Generator):
+        def permutation(self, *_):
+            raise KeyboardInterrupt
+
+    X = one_sided(0, noise=0.01, width=4)[0]
+    with pytest.warns(mk.ConvergenceWarning, match="Interrupted"):
+        fit = dpcp.fit_subspace(X, codim, True, Pressed(np.random.PCG64(0)))
+    assert np.isfinite(fit.distances).all()
+
+
+@pytest.mark.parametrize("codim", [2, None])
+def test_a_callback_or_the_clock_ends_all_the_stages(codim):
+    seen = []
+    fit = dpcp.fit_subspace(NOISY.X, codim, rng=0, callback=lambda it: not seen.append(it))
+    assert (len(seen), fit.result.status) == (1, mk.Status.STOPPED)
+    with pytest.warns(mk.ConvergenceWarning, match="max_time=0"):
+        fit = dpcp.fit_subspace(NOISY.X, codim, rng=0, max_time=0)
+    assert not any(stage.n_iter for stage in fit.stages.values())
+
+
+def test_progress_is_shown_on_request(capsys):
+    dpcp.fit_subspace(NOISY.X, 2, rng=0, progress=True)
+    assert "it/s" in capsys.readouterr().err
+
+
+def test_dpcp_is_among_the_starts_for_a_plane_in_space():
+    fit = dpcp.fit_subspace(one_sided(0, noise=0.01)[0], 1, affine=True, rng=0)
+    assert fit.stages["DPCP"].n_iter > 0
+    assert fit.result.n_evals == sum(stage.n_evals for stage in fit.stages.values())
+
+
+@pytest.mark.parametrize("affine", [True, False])
+@pytest.mark.parametrize("dim", [1, 4])
+def test_the_refinement_descends_on_its_stated_cost(dim, affine):
+    rng = np.random.default_rng(0)
+    form = Representation.smaller(5, dim)
+    samples = WeightedPoints(rng.normal(size=(300, 5)), rng.uniform(0.5, 1, 300), form, affine)
+    start = mk.Grassmann(*form.shape).random_point(rng), affine * rng.normal(size=5) / 5
+    problem = RobustSquares(samples, Noise(0.3, 0.5, 2.0, 1.5, 100), start)
+    move = problem.manifold.random_tangent_vector(start, rng)
+    ahead, back = (
+        problem.cost(problem.manifold.retraction(start, t * move)) for t in (1e-6, -1e-6)
+    )
+    slope = problem.manifold.inner_product(start, problem.subgradient(start), move)
+    assert slope == pytest.approx((ahead - back) / 2e-6, rel=1e-5)
+    assert problem.certify(start) is None
+    result = mk.solve(problem)
+    assert result.converged
+    assert (np.diff(result.history["cost"]) <= 1e-9).all()

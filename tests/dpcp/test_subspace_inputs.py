@@ -52,6 +52,16 @@ def test_labels_come_back():
     assert "2 in 3" in repr(fit)
 
 
+def test_new_samples_go_by_their_column_labels():
+    frame = pd.DataFrame(whole_numbers(), columns=["east", "north", "up"])
+    fit, other = dpcp.fit_subspace(frame, affine=True, rng=0), frame[["up", "east", "north"]]
+    for method in (fit.distance, fit.margin, fit.is_inlier, fit.transform):
+        assert method(other).equals(method(frame))
+    assert fit.project(other).equals(fit.project(frame)[list(other)])
+    with pytest.raises(ValueError, match="other column labels"):
+        fit.distance(frame.rename(columns={"up": "down"}))
+
+
 @pytest.mark.parametrize(("width", "dim"), [(3, 2), (3, 1), (30, 29), (200, 2), (4, 4)])
 @pytest.mark.parametrize("affine", [True, False])
 def test_as_few_points_as_define_the_subspace(width, dim, affine):

@@ -5,8 +5,8 @@
 
 from .fit import SubspaceFit
 from .instance import Instance, random_instance
-from .irls import IRLS
 from .problem import DPCP
 from .recover import fit_subspace
+from .steps import IRLS, Simplex
 
-__all__ = ["DPCP", "IRLS", "Instance", "SubspaceFit", "fit_subspace", "random_instance"]
+__all__ = ["DPCP", "IRLS", "Instance", "Simplex", "SubspaceFit", "fit_subspace", "random_instance"]

@@ -5,41 +5,43 @@ import math
 import numpy as np
 
 from ..._utils.arrays import Array
-from ..stages import Stages
 from .cloud import Cloud
+from .representation import Representation
 from .scatter import inlier_scatter
-from .search import Estimate, search
-from .sides import Side, principal_axes
+from .search import Finding, Search
 from .starts import sketch
 
 _CLEAR_GAP, _EXACT_GAP = math.log(10), math.log(1e8)
 
 
-def search_any_dimension(cloud: Cloud, stages: Stages, rng: np.random.Generator) -> Estimate:
+def find_any_dimension(cloud: Cloud, search: Search) -> Finding:
     """Fit a few trial dimensions, and take the largest gap in the spectrum of their inliers.
 
     A trial need not be right: a larger subspace that holds the inliers singles them out as well.
     """
     n, width = cloud.directions.shape
     lowest = 1 + cloud.affine
-    Z, first, gap = _first_trial(cloud, rng)
+    if _spanned_dim(cloud, lowest, n_rows=4) == 0 == _spanned_dim(cloud, lowest):
+        return search.find(cloud, 0)
+    Z, first, gap = _first_trial(cloud, search.rng)
     if n <= width and gap < _CLEAR_GAP:  # so few samples that nothing beats their own span
-        return search(cloud, _spanned_dim(cloud, n), stages, rng)
+        return search.find(cloud, _spanned_dim(cloud, n))
     others = range(width - 1, lowest - 1, -1) if width <= 4 else [width - 1]
-    trials: dict[int, Estimate] = {}
+    trials: dict[int, Finding] = {}
     best_evidence, best_rank = -1.0, first
-    with stages:
-        for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
-            trials[rank] = search(cloud, rank - cloud.affine, stages, rng)
-            inliers = Z[trials[rank].beliefs.membership > 0.5]
-            if len(inliers) < lowest:
-                continue
-            suggested, gap = _largest_gap(inliers, lowest, share=0.9)
-            if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
-                best_evidence, best_rank = evidence, suggested
-            if stages.interrupted or (gap > _EXACT_GAP and suggested == rank and width > 4):
-                break
-    return trials.get(best_rank) or search(cloud, best_rank - cloud.affine, stages, rng)
+    for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
+        trials[rank] = search.find(cloud, rank - cloud.affine)
+        inliers = Z[trials[rank].estimate.inliers]
+        if len(inliers) < lowest:
+            continue
+        suggested, gap = _largest_gap(inliers, lowest, share=0.9)
+        if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
+            best_evidence, best_rank = evidence, suggested
+        if search.budget.spent():
+            return trials.get(best_rank, trials[rank])
+        if gap > _EXACT_GAP and suggested == rank and width > 4:
+            break
+    return trials.get(best_rank) or search.find(cloud, best_rank - cloud.affine)
 
 
 def _first_trial(cloud: Cloud, rng: np.random.Generator) -> tuple[Array, int, float]:
@@ -48,7 +50,7 @@ def _first_trial(cloud: Cloud, rng: np.random.Generator) -> tuple[Array, int, fl
     widest = width if n > width else max(n // 2, 1)
     breadth = min(64, widest)
     while True:
-        Z = sketch(cloud.directions, breadth, rng)
+        Z = sketch(cloud, breadth, rng).Z
         rank, gap = _largest_gap(Z, 1 + cloud.affine, share=0.3)
         if breadth == widest or gap > _CLEAR_GAP:
             return Z, rank, gap
@@ -69,7 +71,10 @@ def _largest_gap(Z: Array, lowest: int, share: float) -> tuple[int, float]:
 
 def require_span(cloud: Cloud, dim: int) -> None:
     """Refuse a cloud that lies in a smaller subspace, as every larger one fits it equally well."""
-    if dim + cloud.affine > 1 and (spanned := _spanned_dim(cloud, dim + cloud.affine)) < dim:
+    rank = dim + cloud.affine
+    if rank <= 1 or _spanned_dim(cloud, rank, n_rows=2 * rank) >= dim:  # as a rule, a few tell
+        return
+    if (spanned := _spanned_dim(cloud, rank)) < dim:
         names = {0: "are all the same", 1: "all lie on one line", 2: "all lie in one plane"}
         how = names.get(spanned, f"span only {spanned} dimensions")
         raise ValueError(
@@ -79,33 +84,9 @@ def require_span(cloud: Cloud, dim: int) -> None:
         )
 
 
-def _spanned_dim(cloud: Cloud, max_rank: int) -> int:
+def _spanned_dim(cloud: Cloud, max_rank: int, n_rows: int | None = None) -> int:
     """The dimension of the smallest subspace that holds every sample, up to a limit."""
-    Z = cloud.directions
-    axes = Side(Z.shape[1], max_rank, by_normals=False).least_squares(Z)
+    Z = cloud.directions[:n_rows]
+    axes = Representation(Z.shape[1], max_rank, by_normals=False).least_squares(Z)
     spreads = np.sqrt(np.mean((Z @ axes) ** 2, axis=0))
-    return max(int(np.sum(spreads > max(1e-11, 3 * cloud.rounding))) - cloud.affine, 0)
-
-
-def doubt_about_span(estimate: Estimate) -> str | None:
-    """The reason, if the inliers fill only part of the subspace and chance decided the rest."""
-    problem, (noise, membership, squares) = estimate.problem, estimate.beliefs
-    side, inliers, (frame, offset) = problem.side, membership > 0.5, estimate.result.point
-    if side.dim == 0 or side.codim == 0 or inliers.sum() < 4 * problem.rank:
-        return None
-    some = np.flatnonzero(inliers)[:: max(inliers.sum() // (100 * side.dim), 1)]
-    inside = (problem.cloud.points[some] - offset) @ side.basis(frame)
-    # A few chance points would turn the axes, so find those without the points of most leverage.
-    leverage = np.sum(np.linalg.qr(inside)[0] ** 2, axis=1)
-    bulk = inside[leverage <= np.quantile(leverage, 0.8)]
-    centre = bulk.mean(axis=0) * problem.cloud.affine
-    axes = principal_axes(bulk - centre, side.dim)[1]
-    spreads = np.quantile(np.abs((inside - centre) @ axes), 0.8, axis=0)
-    level = math.sqrt(np.mean(squares[inliers]) / side.codim)
-    if spreads.min() > 2 * level or noise.share >= 1 > 1e7 * level:
-        return None
-    return (
-        f"The inliers spread beyond their noise in only {np.sum(spreads > 2 * level)} of the "
-        f"{side.dim} dimensions, so they do not determine the subspace. Its dimension may be "
-        "lower, or the inliers too few to be found."
-    )
+    return max(int(np.sum(spreads > max(1e-11, 3 * cloud.precision))) - cloud.affine, 0)

@@ -12,7 +12,7 @@ from ..._utils.inputs import Labels, as_matrix
 from ..._utils.report import Report
 from ...solver.result import Result
 from ..samples import check_width, row_lengths, with_positive_peaks
-from .sides import Side
+from .representation import Representation
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +32,7 @@ class SubspaceFit(Report):
     relative
         True for a linear subspace whose noise grows with the samples' lengths, or is zero.
     result
-        The verdict on the last stage, with the time and evaluations of all. Its point is `normals`
+        The verdict on the refinement, with the time and evaluations of all. Its point is `normals`
         or `basis`, whichever has fewer columns.
     stages
         The result of each stage, by name.
@@ -45,31 +45,32 @@ class SubspaceFit(Report):
     relative: bool
     result: Result
     stages: Mapping[str, Result]
-    _side: Side
+    _form: Representation
+    _columns: Labels
 
     @property
     def dim(self) -> int:
         """The dimension d of the subspace."""
-        return self._side.dim
+        return self._form.dim
 
     @property
     def codim(self) -> int:
         """The number c = D − d of its normals."""
-        return self._side.codim
+        return self._form.codim
 
     @cached_property
     def normals(self) -> Array:
         """D × c, orthonormal columns orthogonal to the subspace."""
-        return with_positive_peaks(self._side.normals(self.result.point))
+        return with_positive_peaks(self._form.normals(self.result.point))
 
     @cached_property
     def basis(self) -> Array:
         """D × d, orthonormal columns along the subspace."""
-        return with_positive_peaks(self._side.basis(self.result.point))
+        return with_positive_peaks(self._form.basis(self.result.point))
 
     def distance(self, X: Any) -> Any:
         """The distance of each new sample from the subspace."""
-        distances = self._side.distances(self._samples(X), self.result.point, self.offset)
+        distances = self._form.distances(self._samples(X), self.result.point, self.offset)
         return Labels.of(X).per_row(distances)
 
     def margin(self, X: Any) -> Any:
@@ -88,14 +89,17 @@ class SubspaceFit(Report):
 
     def project(self, X: Any) -> Any:
         """Each new sample's nearest point on the subspace."""
-        return Labels.of(X).table(self.transform(self._samples(X)) @ self.basis.T + self.offset)
+        nearest = self.transform(self._samples(X)) @ self.basis.T + self.offset
+        labels = Labels.of(X)
+        table = Labels.of(self._columns.align(X)).table(nearest)
+        return table if labels.index is None else labels.align(table)
 
     def _samples(self, X: Any) -> Array:
-        return check_width(as_matrix(X), self._side.width, "X")
+        return check_width(as_matrix(self._columns.align(X)), self._form.width, "X")
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {
-            "dimension": f"{self.dim} in {self._side.width}",
+            "dimension": f"{self.dim} in {self._form.width}",
             "inliers": f"{np.sum(self.inliers)} of {len(self.inliers)}",
             "threshold": f"{self.threshold:.3g}" + " of a sample's length" * self.relative,
             "time": f"{self.result.time:.3g} s",

@@ -9,7 +9,7 @@ from ..._utils.inputs import as_array, check_count, check_positive
 from ...limits import require_memory
 from ...manifolds import Grassmann
 from ..samples import unit_rows
-from .sides import complement
+from .representation import complement
 
 
 @dataclass(frozen=True, eq=False)

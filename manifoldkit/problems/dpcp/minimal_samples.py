@@ -1,44 +1,60 @@
-"""A guess from subspaces through random rows, as in RANSAC but with no threshold."""
+"""A start from subspaces through random rows, as in RANSAC but with no threshold."""
 
 import numpy as np
 
 from ..._utils.arrays import Array
-from .score import concentrate, first_split, score
-from .sides import Side
+from ...solver.budget import Budget
+from ..robust import random_subsets, subsets_needed
+from .representation import Representation
+from .score import Guess, Rows
 
-_BATCH, _MAX_BATCHES, _JURY = 128, 32, 600
+_MAX_SUBSETS, _FINALISTS = 8000, 6
 
 
-def from_minimal_samples(Z: Array, side: Side, rng: np.random.Generator) -> tuple[Array, bool]:
-    """The best span of a few random rows, and whether enough spans were tried to be sure.
+def from_minimal_samples(
+    rows: Rows,
+    form: Representation,
+    to_beat: float,
+    budget: Budget,
+    rng: np.random.Generator,
+) -> Guess:
+    """The best span of a few random rows. Unlike DPCP, it is not misled by one-sided outliers.
 
-    Unlike DPCP, this is not misled by outliers that cluster or that lie all on one side.
+    A slab's score is at most its count. So the drawing ends once it would hardly have missed a
+    slab with as many rows as the best score so far, or as `to_beat`.
     """
-    rank, scored = side.dim, list[tuple[Array, Array]]()
-    by_basis = Side(side.width, rank, by_normals=False)
-    jury = Z[rng.choice(len(Z), min(len(Z), _JURY), replace=False)]
-    for batch in range(1, _MAX_BATCHES + 1):
-        bases = np.linalg.qr(Z[_draw(len(Z), rank, rng)].mT)[0]
-        inside = (bases.mT.reshape(-1, side.width) @ jury.T).reshape(_BATCH, rank, -1)
-        sines = np.sqrt(np.abs(1 - np.einsum("brn,brn->bn", inside, inside), dtype=np.float32))
-        for basis in bases[np.argsort(score(sines, rank))[: 3 if batch == 1 else 1]]:
-            raw = by_basis.distances(Z, basis)
-            scored += [(score(guess, rank), guess) for guess in (raw, concentrate(Z, side, raw))]
-        scored = [min(scored, key=lambda pair: float(pair[0]))]
-        best = scored[0][1]
-        inliers, contrast = first_split(best, rank)
-        # A slab that is neither thin nor set apart says nothing about the share of inliers.
-        credible = contrast > 3 or best[inliers].mean() < 0.02
-        clean_samples = batch * _BATCH * min(inliers.mean(), 0.3) ** rank
-        if contrast > 1e4 or (credible and clean_samples >= 6):
-            return best, True
-        if batch >= 4 and _MAX_BATCHES * _BATCH * 0.5**rank < 100:
-            break  # in so many dimensions, other guesses make better use of the time
-    return best, False
+    n, drawn = len(rows.Z), 0
+    best, order = Guess(-np.inf, np.ones(n, dtype=bool)), rng.permutation(n)
+    most, sample = _MAX_SUBSETS if form.dim <= 4 else _MAX_SUBSETS // 8, rows.take(order[:600])
+    while True:
+        needed = min(subsets_needed(max(best.score, to_beat, 1) / n, form.dim, 0.05), most)
+        if drawn >= needed or (drawn and budget.spent()):
+            return best
+        count = int(min(max(needed - drawn + 1, 32), max(2 * drawn, 160), 512))
+        subsets = random_subsets(n, rng.random((count, form.dim)))
+        frames = _frames_through(rows.Z.take(subsets.T, axis=0).mT, form, rng)
+        # Each span is first scored on a few rows only; on more, when the slab proves faint.
+        few = rows.take(order[:160]) if drawn < 400 else sample
+        scores, _ = few.slabs(frames.astype(np.float32), form)
+        top, drawn = scores.argsort()[-_FINALISTS:], drawn + count
+        if (scores[top[-1]] + form.dim) / len(few.Z) > 0.6 * max(best.score, to_beat) / n:
+            frames = _refit(sample.Z, sample.slabs(frames[top], form)[1], form)
+            best = max(best, rows.best(frames, form), key=lambda guess: guess.score)
 
 
-def _draw(n: int, rank: int, rng: np.random.Generator) -> Array:
-    """A batch of samples of `rank` different rows each."""
-    at_once = min(n // rank, _BATCH)
-    picks = [rng.choice(n, (at_once, rank), replace=False) for _ in range(0, _BATCH, at_once)]
-    return np.concatenate(picks)[:_BATCH]
+def _frames_through(rows: Array, form: Representation, rng: np.random.Generator) -> Array:
+    """From d × D × count rows to count frames of their spans, by Gram–Schmidt on all at once."""
+    fillers = rng.standard_normal((form.codim * form.by_normals, *rows.shape[1:]))
+    rows = np.concatenate([rows, fillers])
+    for k, row in enumerate(rows):
+        if k:
+            row -= np.einsum("kn,kdn->dn", np.einsum("kdn,dn->kn", rows[:k], row), rows[:k])
+            row /= np.sqrt(np.einsum("dn,dn->n", row, row) + 1e-100)
+    return rows[-form.shape[1] :].transpose(2, 0, 1)
+
+
+def _refit(Z: Array, inliers: Array, form: Representation) -> Array:
+    """Least squares on each set of `inliers`: a span of noisy rows is only roughly right."""
+    columns = np.ascontiguousarray(Z.T)  # long runs are quick
+    axes = np.linalg.eigh((columns * inliers[:, None].astype(float)) @ Z)[1].mT
+    return axes[:, : form.codim] if form.by_normals else axes[:, form.codim :]

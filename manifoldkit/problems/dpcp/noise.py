@@ -1,100 +1,124 @@
-"""A model of the squared distances from a subspace: small for inliers, large for outliers."""
+"""The law of the inliers' distances, and the threshold that follows from it."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammainccinv
+from scipy.special import fdtri, gammainc, xlogy
 
 from ..._utils.arrays import Array
-from .cloud import Cloud
+
+_SHELL = 3  # a slab and its shell together, in volumes of the slab
 
 
-@dataclass(frozen=True)
-class Noise:
-    """A mixture of two gamma laws for the squared distances q of a cloud's points.
+class Noise(NamedTuple):
+    """A gamma law for the inliers' squared distances, above an even background of outliers.
 
     Attributes
     ----------
-    share
-        The share of inliers.
     variance
-        Their mean q, in the units of `profile`.
-    stray_variance
-        The outliers' mean q, in units of the cloud's `reach`.
+        The mean of the law.
     shape
         Half the degrees of freedom: c/2 for Gaussian noise in c normal directions, and less if
         its size varies between directions or samples.
-    additive
-        Whether the noise has one size for all samples, rather than growing with their lengths.
-    codim
-        The number c of normal directions.
+    threshold
+        The squared distance past which a sample is likelier to be an outlier.
+    half_weight
+        The squared distance at which a sample counts half in a fit.
+    excess
+        How many more samples lie within the threshold than the background explains.
     """
 
-    share: float
     variance: float
-    stray_variance: float
     shape: float
-    additive: bool
-    codim: int
+    threshold: float
+    half_weight: float
+    excess: float
 
     @classmethod
-    def estimate(cls, cloud: Cloud, q: Array, membership: Array, rank: int, codim: int) -> "Noise":
-        """The maximum-likelihood model, given how surely each point is an inlier (the M step)."""
-        count, stray = float(membership.sum()), 1 - membership
-        additive = cloud.affine or _looks_additive(cloud, q, membership)
-        inlier_q, stray_q = q / profile(cloud, additive), q / cloud.reach
-        variance = float(membership @ inlier_q) / count
-        stray_variance = float(stray @ stray_q + variance) / float(stray.sum() + 1e-9 * len(q))
-        shape = 0.5
-        if codim > 1:  # Minka's approximation to the gamma law's likelihood equation
-            spread = count * math.log(variance) - membership @ np.log(inlier_q)
-            spread += stray.sum() * math.log(stray_variance) - stray @ np.log(stray_q)
-            s = max(spread / len(q), 1e-9)
-            shape = float(
-                np.clip((3 - s + math.hypot(s + 3, (12 * s) ** 0.5)) / 12 / s, 0.5, codim / 2)
-            )
-        unbiased = variance * count / max(count - rank, 1.0)  # the fit absorbs `rank` distances
-        return cls(count / len(q), unbiased, stray_variance, shape, additive, codim)
+    def of(cls, squares: Array) -> "Noise":
+        """A first law, for the squared distances of guessed inliers."""
+        largest = float(squares.max())
+        return cls(float(squares.sum()) / len(squares), 0.5, largest, largest, len(squares))
 
-    def memberships(self, cloud: Cloud, q: Array) -> tuple[Array, float]:
-        """How surely each point is an inlier (the E step), and minus the log-likelihood."""
-        k, inside = self.shape, self.variance * profile(cloud, self.additive)
-        as_inlier = math.log(self.share) - k * (np.log(inside) + q / inside)
-        constant = len(q) * (k * math.log(k) - math.lgamma(k))
-        if k < self.codim / 2:  # the density of the residual vectors, which other subspaces share
-            constant += (k - self.codim / 2) * np.log(q).sum()
-        if self.share >= 1:
-            return np.ones(len(q)), -float(as_inlier.sum() + constant)
-        outside = np.maximum(self.stray_variance * cloud.reach, self._separation * inside)
-        as_outlier = math.log(1 - self.share) - k * (np.log(outside) + q / outside)
-        odds = np.clip(as_inlier - as_outlier, -300, 300)
-        membership = expit(odds)
-        total = np.maximum(as_inlier, as_outlier) - np.log(np.maximum(membership, 1 - membership))
-        return membership, -float(total.sum() + constant)
+    def refitted(self, squares: Array, rank: int, codim: int) -> "Noise":
+        """The law that matches the moments of the `squares` within this one's threshold.
 
-    def cutoff(self, n_samples: int) -> float:
-        """The q, in the units of `profile`, past which a typical sample is likelier an outlier."""
-        k = self.shape
-        if self.share >= 1:  # nothing to weigh against, so let hardly any inlier fall outside
-            return self.variance * gammainccinv(k, 1e-3 / n_samples) / k
-        ratio = max(self.stray_variance / self.variance, self._separation)
-        even = (math.log(ratio) + math.log(self.share / (1 - self.share)) / k) / (1 - 1 / ratio)
-        return self.variance * max(even, gammainccinv(k, 0.05) / k)
+        The background is read from the shell just outside, so far outliers play no part.
+        """
+        bound = max(self.threshold, float(squares.min()))
+        inside = squares.compress(squares <= bound)
+        count, total = len(inside), float(inside.sum())
+        spare, shape = max(count - rank, 1), 0.5  # the fit absorbs `rank` distances
+        if codim > 1:
+            shape = min(max((total / count) ** 2 / (inside.var() + 1e-300), 0.5), codim / 2)
+        shell, volume = _shell(squares.compress(squares > bound), bound, shape)
+        strays = min(shell / volume, 0.8 * spare)
+        own = max(total - strays * bound * shape / (shape + 1), total / 8) / (spare - strays)
+        cut = max(shape * bound / self.variance, shape + 1)  # the window cuts off the law's tail
+        variance = own * float(gammainc(shape, cut) / gammainc(shape + 1, cut))
+
+        # With no outliers to weigh against, let hardly any inlier fall outside or lose weight.
+        limit = float(fdtri(2 * shape, 2 * shape * (spare + 3), 1 - 1e-3 / len(squares)))
+        half = limit + 2 / shape
+        if shell and squares.max() > limit * variance:
+            peak = shape * math.log(shape * bound / variance) - math.lgamma(shape + 1)
+            even = (math.log((spare - strays) / strays) + peak) / shape
+            limit = min(limit, max(even, 1 + 2 / math.sqrt(shape)))
+            # Outliers on one side would tilt the fit, as a kerb does a road. So a sample counts
+            # half only where the odds are twenty to one in its favour.
+            half = min(half, max(even - math.log(20) / shape, 1 + 0.7 / math.sqrt(shape)))
+        return Noise(variance, shape, limit * variance, half * variance, count - strays)
+
+    def is_exact(self, zero_level: float) -> bool:
+        return self.variance < 10 * zero_level**2
+
+    def weights(self, squares: Array) -> Array:
+        """1 for sure inliers, 0 for sure outliers, and between them a logistic curve's tangent."""
+        weights = (self.half_weight + self._ramp / 2 - squares) / self._ramp
+        return np.minimum(np.maximum(weights, 0, out=weights), 1, out=weights)
+
+    def loss(self, squares: Array, weights: Array) -> float:
+        """Σρ(square), where ρ′ gives the `weights`. It is about minus a log-likelihood."""
+        n, start = len(squares), self.half_weight - self._ramp / 2
+        total = np.minimum(squares, start).sum() + self._ramp / 2 * (n - weights @ weights)
+        return float(total) * self.shape / self.variance
+
+    def standard_errors(self, gain: Array | float) -> float:
+        """How far a least-squares fit has moved, if it lowered the sum of squares by `gain`."""
+        return math.sqrt(max(gain, 0.0) * 2 * self.shape / self.variance)
 
     @property
-    def _separation(self) -> float:
-        """The least ratio of the two variances. Closer laws would only split the inliers."""
-        return (1.5 + 1.75 / math.sqrt(self.shape)) ** 2
+    def _ramp(self) -> float:
+        return 4 * self.variance / self.shape
+
+    def evidence(self, squares: Array, rank: int) -> float:
+        """The log-likelihood ratio of the count within the threshold, against that in the shell.
+
+        The middle of any cloud is somewhat denser, so the background may fall off like the noise.
+        """
+        outside = squares.compress(squares > self.threshold)
+        if not len(outside):
+            return 0.0
+        edge = max(self.threshold * _SHELL ** (1 / self.shape), float(outside.min()))
+        inner, outer = len(squares) - len(outside) - rank, np.count_nonzero(outside <= edge)
+        rate = self.shape * len(outside) / outside.sum()
+        slab, both = gammainc(self.shape, [rate * self.threshold, rate * edge])
+        chance = (slab + 1e-300) / (both + 1e-299)
+        if inner <= chance * (inner + outer):
+            return 0.0
+        share = inner / (inner + outer)
+        return float(xlogy(inner, share / chance) + xlogy(outer, (1 - share) / (1 - chance)))
 
 
-def profile(cloud: Cloud, additive: bool) -> Array | float:
-    """How the variance of the noise differs between a cloud's points."""
-    return cloud.lengths**-2 if additive and not cloud.affine else 1.0
+def _shell(outside: Array, bound: float, shape: float) -> tuple[int, float]:
+    """How many of the squares `outside` lie in the shell, and its volume over the slab's.
 
-
-def _looks_additive(cloud: Cloud, q: Array, membership: Array) -> bool:
-    """Whether the inliers' distances are likelier to have one size than their angles are."""
-    squares, count = cloud.lengths**2, membership.sum()
-    gain = math.log((membership @ q) / (membership @ (q * squares))) * count
-    return bool(gain + membership @ np.log(squares) > 2)
+    Real noise has long tails, which would pass for background right beside the slab. So the shell
+    takes in a fifth of all the outliers, at least.
+    """
+    count, fifth = np.count_nonzero(outside <= bound * _SHELL ** (1 / shape)), len(outside) // 5
+    if not 0 < count < fifth:
+        return int(count), _SHELL - 1
+    edge = np.partition(outside, fifth)[fifth]
+    return fifth, math.expm1(min(shape * math.log(edge / bound), 100))

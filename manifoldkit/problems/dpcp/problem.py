@@ -10,13 +10,14 @@ from ..._utils.arrays import Array, Seed
 from ..._utils.inputs import as_matrix
 from ...limits import require_memory
 from ...manifolds import Grassmann
-from ...objectives.problem import Problem
+from ...steps import RSGM, Geometric, SpaceDilation
+from ..exact_finish import ExactFinish, SubspaceResiduals, SumOfNorms
 from ..samples import row_lengths, sum_over_blocks
-from .pursuit import Pursuit
-from .sides import Side, requested_dim
+from .representation import Representation, requested_dim
+from .steps import IRLS, Simplex
 
 
-class DPCP(Problem):
+class DPCP(SumOfNorms):
     """Minimize Σᵢ ‖Bᵀxᵢ‖ over the Grassmannian (Tsakiris and Vidal, 2018).
 
     That is the sum of the distances of the samples from the subspace with normals B. If enough
@@ -39,26 +40,28 @@ class DPCP(Problem):
         X = as_matrix(X)
         width = X.shape[1]
         asked = requested_dim(width, codim, dim)
-        self.side = Side(width, width - 1 if asked is None else asked, by_normals=dim is None)
-        if 0 in self.side.shape:
+        self.form = Representation(
+            width, width - 1 if asked is None else asked, by_normals=dim is None
+        )
+        if 0 in self.form.shape:
             raise ValueError(f"{'codim' if dim is None else 'dim'} must be at least 1, got 0.")
-        if self.side.by_normals:
+        if self.form.by_normals:
             require_memory(32 * width**2, f"The normals of a subspace in dimension {width}")
         # Steps square the samples, so those in extreme units are brought near 1, exactly.
         exponent = math.frexp(max(X.max(), -X.min()))[1]
         self.unit = math.ldexp(1.0, exponent - 1) if abs(exponent) > 100 else 1.0
         self.X = X if self.unit == 1 else X / self.unit
-        super().__init__(Grassmann(*self.side.shape))
+        super().__init__(Grassmann(*self.form.shape))
 
     def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
         def terms(X: Array) -> tuple[float, Array]:
-            residuals = self.side.residuals(X, point)
-            if self.side.by_normals and self.side.codim == 1:
+            residuals = self.form.residuals(X, point)
+            if self.form.by_normals and self.form.codim == 1:
                 signs = np.sign(residuals)
                 return float(np.vdot(signs, residuals)), X.T @ signs
             distances = row_lengths(residuals)
             residuals /= np.maximum(distances, 1e-300)[:, None]  # zero is a subgradient at zero
-            if self.side.by_normals:
+            if self.form.by_normals:
                 return distances.sum(), X.T @ residuals
             return distances.sum(), -residuals.T @ (X @ point)
 
@@ -66,14 +69,25 @@ class DPCP(Problem):
         return self.unit * float(cost), self.unit * gradient
 
     @cached_property
-    def mean_length(self) -> float:
-        """The root mean square length of the rows of `X`."""
-        return math.sqrt(np.vdot(self.X, self.X) / len(self.X))
+    def residual_scale(self) -> float:
+        mean_square = np.vdot(self.X, self.X) / len(self.X)
+        return math.sqrt(mean_square / (self.form.width if self.form.by_normals else self.form.dim))
 
-    def default_step(self) -> Pursuit:
-        """RSGM that jumps to the exact answer as soon as the inliers can be told."""
-        return Pursuit.for_codim(self.side.codim)
+    def residuals(self, point: Array) -> SubspaceResiduals:
+        return SubspaceResiduals(self.X, point, self.form.by_normals)
+
+    def default_step(self) -> ExactFinish:
+        """RSGM that jumps to the exact answer as soon as the inliers can be told.
+
+        Under noise, the minimum is a vertex for one normal, and as a rule smooth for several.
+        """
+        quick = RSGM(Geometric(0.25, 0.75))
+        if self.form.shape[1] == 1 and self.form.by_normals:
+            return ExactFinish(
+                (quick, Simplex(), SpaceDilation()), turns=(20, 50 * self.form.width)
+            )
+        return ExactFinish((quick, IRLS(), SpaceDilation()), turns=(20, 100))
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""
-        return self.side.least_squares(self.X)
+        return self.form.least_squares(self.X)

@@ -1,21 +1,24 @@
 """Robust subspace recovery in one call."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..._utils.arrays import Seed
+from ..._utils.arrays import Array, Point, Seed
 from ..._utils.inputs import Labels, as_matrix, check_positive
 from ...limits import require_memory
-from ...solver.result import Status
-from ..stages import Stages
-from .cloud import Cloud, working_set
-from .dimension import doubt_about_span, require_span, search_any_dimension
+from ...solver.budget import Budget
+from ...steps import Iterate
+from .cloud import prepare
+from .dimension import find_any_dimension, require_span
+from .estimate import Estimate
 from .fit import SubspaceFit, allowance
-from .search import polish, refit, search
-from .sides import requested_dim
+from .refinement import WeightedPoints
+from .representation import requested_dim
+from .search import Finding, Search
 
 
 def fit_subspace(
@@ -26,12 +29,15 @@ def fit_subspace(
     *,
     dim: int | None = None,
     threshold: float | None = None,
+    max_time: float | None = None,
+    callback: Callable[[Iterate[Any]], Any] | None = None,
+    progress: bool | None = None,
 ) -> SubspaceFit:
     """Find the subspace that holds the inliers among the rows of `X`, and say which those are.
 
-    Guesses from DPCP (the least sum of distances), from a robust scatter matrix and from minimal
-    samples compete under one score. The winner starts a maximum-likelihood fit of the distances by
-    two laws, one for inliers and one for outliers. Noiseless inliers give an exact subspace.
+    Starts from DPCP (the least sum of distances), from minimal samples and from a robust scatter
+    matrix compete under one score. The winner is refined by least squares on the samples within
+    a threshold, which comes from their noise. Noiseless inliers give an exact subspace.
 
     Parameters
     ----------
@@ -47,10 +53,17 @@ def fit_subspace(
     threshold
         The largest distance of an inlier, in the units of X; by default where a sample becomes
         likelier to be an outlier. It sets the mask and does not move the subspace.
+    max_time : float, optional
+        The most seconds for the whole search. The best subspace so far is then returned.
+    callback : callable, optional
+        Called with each `Iterate` of each stage. A true value ends the search.
+    progress : bool, optional
+        Whether to show a progress bar, as in `solve`.
 
     Returns
     -------
     SubspaceFit
+        Its ``result.status`` is ``DOUBTFUL`` if nothing stands out, or if two subspaces tie.
 
     Raises
     ------
@@ -65,8 +78,8 @@ def fit_subspace(
     >>> fit.codim, planted.error(fit.normals) < 1e-9, int(fit.inliers.sum())
     (2, True, 500)
     """
-    labels, X = Labels.of(X), as_matrix(X)
-    (n, width), generator, stages = X.shape, np.random.default_rng(rng), Stages()
+    budget, labels, X = Budget(max_time, callback, progress), Labels.of(X), as_matrix(X)
+    (n, width), search = X.shape, Search(budget, np.random.default_rng(rng))
     dim = requested_dim(width, codim, dim)
     if affine not in (True, False):
         raise TypeError(f"affine must be True or False, got {affine!r}.")
@@ -77,37 +90,41 @@ def fit_subspace(
 
     if dim is None and width == 1:  # a location, or else the whole line
         dim = int(not affine and X.any())
-    rows, complete = working_set(X, dim, affine, generator)
-    if not len(rows):
-        if dim:
-            raise ValueError(f"X is all zero, so it defines no subspace of dimension {dim}.")
-        rows, dim, threshold = np.ones((1, width)), 0, threshold or 0.0
-    cloud = Cloud.of(rows, bool(affine))
-    if dim is None:
-        estimate = search_any_dimension(cloud, stages, generator)
-    else:
+    cloud, complete = prepare(X, dim, bool(affine), search.rng)
+    if dim is not None:
         require_span(cloud, dim)
-        estimate = search(cloud, dim, stages, generator)
-    if complete:
-        estimate = polish(estimate, stages)
-    result, side, noise = estimate.result, estimate.problem.side, estimate.beliefs.noise
-    if result.converged and (doubt := doubt_about_span(estimate)):
-        result = replace(result, status=Status.STALLED, message=doubt)
+    elif not (affine or cloud.points.any()):
+        dim = 0
 
-    relative = not noise.additive
-    own_threshold = math.sqrt(noise.cutoff(n)) * (1.0 if relative else cloud.size)
-    allowed, (frame, offset) = allowance(X, own_threshold, relative), result.point
-    distances = side.distances(X, frame, cloud.place_of(offset))
+    finding = None
+    with budget:
+        finding = find_any_dimension(cloud, search) if dim is None else search.find(cloud, dim)
+    estimate, doubts = finding or Finding(search.fallback(cloud, dim), [])
+
+    form, relative, (frame, offset) = estimate.form, estimate.relative, estimate.result.point
+    own_threshold = math.sqrt(estimate.noise.threshold) * (1.0 if relative else cloud.size)
+    allowed = allowance(X, own_threshold, relative)
+    distances = form.distances(X, frame, cloud.place_of(offset))
     if not complete:
-        frame, offset = refit(estimate, X.compress(distances <= allowed, axis=0))
-        distances = side.distances(X, frame, cloud.place_of(offset))
+        frame, offset = _refit(estimate, X.compress(distances <= allowed, axis=0))
+        distances = form.distances(X, frame, cloud.place_of(offset))
     return SubspaceFit(
         offset=cloud.place_of(offset),
         distances=labels.per_row(distances),
         inliers=labels.per_row(distances <= (allowed if threshold is None else threshold)),
         threshold=own_threshold if threshold is None else threshold,
         relative=relative and threshold is None,
-        result=stages.conclude(result, frame),
-        stages=stages.results,
-        _side=side,
+        result=budget.conclude(replace(estimate.result, point=frame), doubts),
+        stages=search.stages,
+        _form=form,
+        _columns=Labels(columns=labels.columns),
     )
+
+
+def _refit(estimate: Estimate, inliers: Array) -> Point:
+    """Least squares on all the `inliers`, of which the estimate saw only some."""
+    cloud = estimate.cloud.holding(inliers)
+    samples = WeightedPoints(
+        cloud.points, cloud.weights(estimate.relative), estimate.form, cloud.affine
+    )
+    return samples.least_squares(np.ones(len(inliers), dtype=bool), estimate.result.point[0])

@@ -1,92 +1,145 @@
-"""The stages that fit a subspace of known dimension to a cloud."""
+"""The search for a subspace of known dimension: starts, one score, one refinement."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
-from ..._utils.arrays import Array, Point
+from ..._utils.arrays import Array
+from ...objectives import Problem
+from ...solver.budget import Budget
 from ...solver.result import Result
 from ...solver.solve import solve
-from ..stages import Stages
 from .cloud import Cloud
-from .mixture import EM, Beliefs, Mixture
-from .noise import profile
-from .starts import likely_inliers, sketch
+from .doubts import (
+    ONLY_ROUNDING,
+    doubts_about,
+    is_better_level,
+    is_beyond_doubt,
+    is_plane_within,
+    is_same,
+    may_be_clutter,
+    merit,
+    stands_out,
+)
+from .estimate import Estimate
+from .refinement import RobustSquares, calibrate
+from .representation import Representation
+from .starts import Starts, sketch
 
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """A solved `Mixture`."""
+class Finding(NamedTuple):
+    """The best subspace, and the reasons to doubt it."""
 
-    problem: Mixture
-    result: Result
-
-    @property
-    def beliefs(self) -> Beliefs:
-        return self.result.last.state
+    estimate: Estimate
+    doubts: list[str]
 
 
-def search(cloud: Cloud, dim: int, stages: Stages, rng: np.random.Generator) -> Estimate:
-    """Guess the inliers and refine the guess, until one beats having no outliers."""
-    problem, n = Mixture(cloud, dim), len(cloud.points)
-    rank = problem.rank
-    Z = sketch(cloud.directions, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), rng)
+@dataclass(eq=False)
+class Search:
+    """What the solves of one fit share.
 
-    def refine(name: str, inliers: Array) -> Estimate:
-        weights = inliers.astype(float)
-        return _refine(name, problem, EM(weights), problem.least_squares(weights), stages)
-
-    plain = None
-    for inliers in likely_inliers(Z, rank, stages, rng):
-        robust = refine("mixture", inliers)
-        plain = plain or refine("no outliers", np.ones(n))
-        if _outliers_are_real(robust, plain):
-            return robust
-    assert plain is not None
-    return plain
-
-
-def polish(estimate: Estimate, stages: Stages) -> Estimate:
-    """Go on until the answer no longer depends on the start."""
-    step = EM(estimate.beliefs.membership, precision=1e-5)
-    return _refine("polish", estimate.problem, step, estimate.result.point, stages)
-
-
-def refit(estimate: Estimate, inliers: Array) -> Point:
-    """Least squares on all the `inliers`, of which the estimate saw only some."""
-    cloud = estimate.problem.cloud.holding(inliers)
-    weights = np.ones(len(inliers)) / profile(cloud, estimate.beliefs.noise.additive)
-    whole = Mixture(cloud, estimate.problem.side.dim)
-    return whole.least_squares(weights, near=estimate.result.point[0])
-
-
-def _refine(name: str, problem: Mixture, step: EM, start: Point, stages: Stages) -> Estimate:
-    """Run EM as a stage. After Ctrl-C, only evaluate its start."""
-    if not stages.interrupted:
-        with stages:
-            return Estimate(problem, stages.run(name, problem, step, start, tol=0.0, verify=True))
-    return Estimate(problem, solve(problem, step, start, max_iter=0, verify=False))
-
-
-def _outliers_are_real(robust: Estimate, plain: Estimate) -> bool:
-    """Whether the mixture gains more likelihood than picking the closest points would by chance.
-
-    It may beat the least-squares fit. Or, since outliers on one side of a plane suit no law well,
-    it may show a peak of distances far too sharp for a single law about the same subspace.
+    Attributes
+    ----------
+    stages
+        The result of each solve, by name.
+    latest
+        The best estimate so far, for when Ctrl-C ends the search.
     """
-    problem, share = robust.problem, robust.beliefs.noise.share
-    n = len(problem.cloud.points)
-    single = EM(np.ones(n)).init(problem, robust.result.point)
-    picking = n * (entr(share) + entr(1 - share))
-    earned = 1 - problem.rank / (n * share)  # any `rank` points can be fitted exactly
 
-    def gain_over(cost: float) -> float:
-        return earned * (cost - robust.result.cost + picking) - picking
+    budget: Budget
+    rng: np.random.Generator
+    stages: dict[str, Result] = field(default_factory=dict)
+    latest: Estimate | None = None
 
-    chance = 3 + math.log(n)
-    return earned > 0 and (
-        gain_over(plain.result.cost) > chance
-        or gain_over(single.cost) > 3 * (chance + problem.manifold.dim)
-    )
+    def find(self, cloud: Cloud, dim: int) -> Finding:
+        """The subspace of dimension `dim` that stands out most; least squares, if none does."""
+        (n, width), rank = cloud.points.shape, dim + cloud.affine
+        everything = np.ones(n, dtype=bool)
+        if rank == 0 or dim == width or n <= rank + 1:
+            return Finding(self.refine(cloud, dim, everything), [])
+        rows = sketch(cloud, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), self.rng)
+        form = Representation.smaller(rows.Z.shape[1], rank)
+        starts = Starts(rows, form, self.solve, self.budget, self.rng)
+
+        self.latest = self._best(cloud, starts, everything) or self.refine(cloud, dim, everything)
+        self.latest = self._look_inside(self.latest, starts)
+        best, rival = self._look_beside(self.latest, starts)
+        if cloud.dithered and not (stands_out(best) and (best.is_exact or best.score > n / 4)):
+            level, doubts = self.find(replace(cloud, dithered=None, levels=None), dim)
+            if is_better_level(level, best):
+                return Finding(level, [*doubts, ONLY_ROUNDING])
+        return Finding(best, doubts_about(best, rival))
+
+    def _look_inside(self, outer: Estimate, starts: Starts) -> Estimate:
+        """Search again in coordinates in which `outer` is round, if it may be only clutter."""
+        if not may_be_clutter(outer):
+            return outer
+        starts = replace(starts, rows=starts.rows.whitened(outer.inliers))
+        core = self._best(outer.cloud, starts, np.ones(len(outer.squares), dtype=bool))
+        return core if core and is_plane_within(core, outer) else outer
+
+    def _look_beside(self, best: Estimate, starts: Starts) -> tuple[Estimate, Estimate | None]:
+        """The best and the second best, after a search among the outliers.
+
+        Clumps of samples can hide a plane, so they are set aside one after another.
+        """
+        rest, rival = ~best.inliers, None
+        for _ in range(4):
+            to_beat = max(0.7 * merit(best), 0.0)
+            found = self._best(best.cloud, replace(starts, to_beat=to_beat), rest)
+            if found and not is_same(found, best):
+                best, rival = sorted([best, found], key=merit, reverse=True)
+            elif found and found.flatness > best.flatness and merit(found) > merit(best):
+                best = found
+            else:
+                break
+            rest &= ~found.inliers
+            if is_beyond_doubt(best):
+                break
+        return best, rival
+
+    def fallback(self, cloud: Cloud, dim: int | None) -> Estimate:
+        """What to return if the search was interrupted."""
+        n, width = cloud.points.shape
+        dim = min(width - 1, n - cloud.affine) if dim is None else dim
+        return self.latest or self.refine(cloud, dim, np.ones(n, dtype=bool))
+
+    def _best(self, cloud: Cloud, starts: Starts, among: Array) -> Estimate | None:
+        """Refine the best guess of each round, until one is beyond doubt."""
+        rank, count, best = starts.form.dim, np.count_nonzero(among), None
+        if count <= max(starts.to_beat, rank + 1):
+            return None
+        if count < len(among):
+            starts = replace(starts, rows=starts.rows.take(np.flatnonzero(among)))
+        for contestants in starts.rounds():
+            if self.budget.spent():
+                break
+            guess = max((start() for start in contestants), key=lambda each: each.score)
+            if guess.score <= max(0.8 * starts.to_beat, merit(best) / 2 if best else 0):
+                continue
+            inliers = among.copy()
+            inliers[among] = guess.inliers
+            found = self.refine(cloud, rank - cloud.affine, inliers)
+            if found.is_significant or found.count == len(among):
+                best = max(best or found, found, key=merit)
+                if is_beyond_doubt(best):
+                    break
+        return best
+
+    def refine(self, cloud: Cloud, dim: int, inliers: Array) -> Estimate:
+        """From a guess at the inliers to a threshold, and to the least robust cost."""
+        form = Representation.smaller(cloud.points.shape[1], dim)
+        samples, start, noise, relative = calibrate(cloud, form, inliers, self.budget)
+        result = self.solve(
+            "refinement", RobustSquares(samples, noise, start), verify=True, tol=0.0
+        )
+        return Estimate(cloud, samples, noise, relative, result)
+
+    def solve(self, name: str, problem: Problem, *arguments: Any, **options: Any) -> Result:
+        """Solve within the budget, by default without a verdict, and keep the result."""
+        if n_before := sum(key.startswith(name) for key in self.stages):
+            name = f"{name} {n_before + 1}"
+        options.setdefault("verify", False)
+        self.stages[name] = solve(problem, *arguments, budget=self.budget, rng=self.rng, **options)
+        return self.stages[name]

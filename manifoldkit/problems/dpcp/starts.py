@@ -1,84 +1,129 @@
-"""Several guesses at the inliers compete under one robust score.
+"""The starts: ways to guess which of the unit rows Z lie near a subspace."""
 
-All work on unit rows Z whose inliers span `rank` dimensions. A guess is the vector of the rows'
-distances from a subspace, which are sines of angles.
-"""
-
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from pymanopt.manifolds import Oblique
 
 from ..._utils.arrays import Array
+from ...objectives import Problem
+from ...solver.budget import Budget
+from ...solver.result import Result
+from ...steps import RSGM, Geometric
 from ..samples import row_lengths, unit_rows
-from ..stages import Stages
-from .hyperplanes import from_many_hyperplanes
-from .irls import IRLS
+from ..sketch import leading_directions
+from .cloud import Cloud
 from .minimal_samples import from_minimal_samples
 from .problem import DPCP
+from .representation import Representation, principal_axes
 from .scatter import inlier_scatter
-from .score import first_split, score
-from .sides import Side, principal_axes
+from .score import Guess, Rows
+from .steps import IRLS
 
 
-def likely_inliers(
-    Z: Array, rank: int, stages: Stages, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Masks of the rows that may be inliers: the best bet first, and then longer shots."""
-    side = Side.smaller(Z.shape[1], rank)
-    best = side.distances(Z, side.least_squares(Z))
-    if rank in (0, side.width) or len(Z) <= rank + 1 or best.max() < 1e-12 or stages.interrupted:
-        yield first_split(best, rank)[0]
-        return
-    conclusive = False
-    with stages:  # Ctrl-C leaves the best so far
-        for guess, conclusive in _guesses(Z, side, stages, rng):
-            best = min(best, guess, key=lambda distances: float(score(distances, rank)))
-            if conclusive := conclusive or first_split(best, rank)[1] > 100:
-                break
-    yield first_split(best, rank)[0]
-    if rank <= 4 and len(Z) > 1000 and not stages.interrupted:
-        # A broad slab may have outscored a faint plane beside it, so look among the other rows.
-        others = np.argsort(best)[2 * len(Z) // 5 :]
-        closest = np.argsort(from_minimal_samples(Z[others], side, rng)[0])[: len(Z) // 10]
-        yield np.isin(np.arange(len(Z)), others[closest])
-    if len(Z) > 50 * rank and not stages.interrupted:  # the split may have missed a faint peak
-        yield best <= np.quantile(best, 0.08)
-    if not (conclusive or stages.interrupted):
-        with stages:
-            best = from_many_hyperplanes(Z, side, stages, rng)
-        yield first_split(best, rank)[0]
+@dataclass(frozen=True, eq=False)
+class Starts:
+    """The starts for one set of rows.
 
-
-def sketch(Z: Array, width: int, rng: np.random.Generator) -> Array:
-    """The rows' directions in about their `width` strongest dimensions.
-
-    Any linear map keeps the inliers in a subspace, so they can be told apart there, cheaply.
+    Attributes
+    ----------
+    solve
+        `solve(name, problem, step, start, **options)` runs and records a stage.
+    to_beat
+        Only slabs with a higher score are of interest.
     """
+
+    rows: Rows
+    form: Representation
+    solve: Callable[..., Result]
+    budget: Budget
+    rng: np.random.Generator
+    to_beat: float = 0.0
+
+    def rounds(self) -> list[list[Callable[[], Guess]]]:
+        """The starts, from the cheapest on. Those of one round compete before any is refined."""
+        rank = self.form.dim
+        if (
+            self.to_beat
+        ):  # a rival is as strong as the subspace that was found, so one start will do
+            return [[self.minimal_samples if rank <= 4 else self.dpcp]]
+        if rank <= 4:  # here random subsets find any slab
+            return [[self.dpcp, self.minimal_samples]]
+        sampling = [[self.minimal_samples]] if rank <= 16 or len(self.rows.Z) <= 2 * rank else []
+        return [[self.dpcp], [self.scatter], *sampling, [self.whitened_dpcp], [self.hyperplanes]]
+
+    def dpcp(self) -> Guess:
+        """The least sum of distances: for hyperplanes among very many outliers."""
+        problem = DPCP(self.rows.Z, self.form.codim)
+        return self._about(self.solve("DPCP", problem, max_iter=min(self.form.dim, 15)).point)
+
+    def minimal_samples(self) -> Guess:
+        """For low dimensions, and for outliers that cluster or lie on one side."""
+        return from_minimal_samples(self.rows, self.form, self.to_beat, self.budget, self.rng)
+
+    def scatter(self) -> Guess:
+        """The weakest directions of a robust scatter matrix: for inliers that spread unevenly."""
+        return self._about(inlier_scatter(self.rows.Z)[1][:, self.form.dim :])
+
+    def whitened_dpcp(self) -> Guess:
+        """DPCP on whitened rows, where its basin is wider."""
+        spreads, axes = principal_axes(self.rows.Z, 0)
+        whitening = axes / np.maximum(spreads, 0.3 * np.sqrt(np.mean(spreads**2)))
+        problem = DPCP(unit_rows(self.rows.Z @ whitening), self.form.codim)
+        start = np.eye(self.form.width)[:, self.form.dim :]
+        normals = self.solve("whitened DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
+        return self._about(np.linalg.qr(whitening @ normals)[0])
+
+    def hyperplanes(self) -> Guess:
+        """Descent from many hyperplanes: any one through the inliers singles them out.
+
+        The rows are whitened until the units of the columns are gone. That also erases what the
+        spectral start relies on, and so most of the hyperplanes start at random.
+        """
+        rows, width = self.rows, self.form.width
+        for _ in range(3):
+            rows = rows.whitened(np.arange(len(rows.Z)))
+        count = int(np.clip(4e6 / rows.Z.size, 16, 4 * width + 16))
+        starts = self.rng.standard_normal((count, width))
+        Z = self.rows.Z
+        for k, scaled in enumerate([Z, Z / np.maximum(row_lengths(Z.T), 1e-100)]):
+            closest = np.abs(scaled @ principal_axes(scaled, 0)[1][:, -1]).argsort()[: len(Z) // 2]
+            starts[k] = principal_axes(rows.Z[closest], 0)[1][:, -1]
+        problem, step = Hyperplanes(rows.Z, count), RSGM(Geometric(0.4 * math.sqrt(count), 0.94))
+        normals = self.solve("hyperplanes", problem, step, unit_rows(starts).T, max_iter=80).point
+        form = Representation(width, width - 1, by_normals=True)
+        guess = rows.best(normals.T[:, None], form)
+        for _ in range(6):
+            guess = rows.best(form.least_squares(rows.Z[guess.inliers]).T[None], form)
+        return guess
+
+    def _about(self, normals: Array) -> Guess:
+        form = Representation(self.form.width, self.form.dim, by_normals=True)
+        return self.rows.best(normals.T[None], form)
+
+
+class Hyperplanes(Problem):
+    """Σ log(|zᵀb| + ε) for each unit column b. Unlike in DPCP, far outliers hardly pull."""
+
+    trusted = True
+
+    def __init__(self, Z: Array, count: int) -> None:
+        super().__init__(Oblique(Z.shape[1], count))
+        self.Z, self.epsilon = Z.astype(np.float32), 2 / math.sqrt(Z.shape[1])
+
+    def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
+        R = self.Z @ point.astype(np.float32)
+        sizes = np.abs(R) + self.epsilon
+        return float(np.log(sizes).sum()), (self.Z.T @ (np.sign(R) / sizes)).astype(float)
+
+
+def sketch(cloud: Cloud, width: int, rng: np.random.Generator) -> Rows:
+    """The cloud's directions in about their `width` strongest dimensions, where work is cheap."""
+    Z = cloud.directions
+    rows = Rows(Z, Rows(cloud.dithered.directions) if cloud.dithered else None, cloud.levels)
     if width >= Z.shape[1]:
-        return Z
+        return rows
     space = np.linalg.qr(Z.T @ rng.standard_normal((len(Z), width)))[0]
-    return unit_rows(Z @ np.linalg.qr(Z.T @ (Z @ space))[0])
-
-
-def _guesses(
-    Z: Array, side: Side, stages: Stages, rng: np.random.Generator
-) -> Iterator[tuple[Array, bool]]:
-    """Each guess, and whether it makes the later ones needless."""
-    if side.dim <= 8 or len(Z) <= 2 * side.dim:
-        yield from_minimal_samples(Z, side, rng)
-    problem = DPCP(Z, side.codim)
-    normals = stages.run("DPCP", problem, None, problem.initial_point(), max_iter=15).point
-    yield row_lengths(Z @ normals), False
-    normals = inlier_scatter(Z)[1][:, side.dim :]
-    yield row_lengths(Z @ normals), False
-    yield _from_whitened_dpcp(Z, side, stages), False
-
-
-def _from_whitened_dpcp(Z: Array, side: Side, stages: Stages) -> Array:
-    """DPCP from the spectral start, on whitened rows: that widens its basin."""
-    spreads, axes = principal_axes(Z, 0)
-    whitening = axes / np.maximum(spreads, 0.3 * np.sqrt(np.mean(spreads**2)))
-    problem = DPCP(unit_rows(Z @ whitening), side.codim)
-    start = np.eye(side.width)[:, side.dim :]
-    normals = stages.run("whitened DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
-    return problem.side.distances(Z, np.linalg.qr(whitening @ normals)[0])
+    return rows.mapped(leading_directions(lambda V: Z.T @ (Z @ V), space, passes=1))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dsyevd
 
 from ..._utils.arrays import Array
 from ..._utils.inputs import check_count
@@ -12,7 +13,7 @@ from ..samples import blocks, row_lengths
 
 
 @dataclass(frozen=True)
-class Side:
+class Representation:
     """Subspaces of dimension `dim` in `width` dimensions, and which frame stands for them."""
 
     width: int
@@ -20,8 +21,8 @@ class Side:
     by_normals: bool
 
     @classmethod
-    def smaller(cls, width: int, dim: int) -> "Side":
-        """The side with fewer columns, but at least one."""
+    def smaller(cls, width: int, dim: int) -> "Representation":
+        """The representation with fewer columns, but at least one."""
         return cls(width, dim, dim == 0 or dim < width <= 2 * dim)
 
     @property
@@ -74,7 +75,7 @@ def principal_axes(X: Array, dim: int) -> tuple[Array, Array]:
     The eigenvectors of XᵀX are far quicker, but square the condition number, so they are used
     only if the first `dim` directions are all strong.
     """
-    energies, axes = np.linalg.eigh(X.T @ X)
+    energies, axes, _ = dsyevd(X.T @ X)
     if dim == 0 or energies[-dim] > 1e-5 * energies[-1]:
         return np.sqrt(np.maximum(energies[::-1], 0)), axes[:, ::-1]
     _, spreads, rows = np.linalg.svd(np.linalg.qr(X, mode="r"))

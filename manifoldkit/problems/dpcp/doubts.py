@@ -1,0 +1,91 @@
+"""How refined subspaces are ranked, and when the best of them is still in doubt."""
+
+import numpy as np
+
+from .estimate import Estimate
+from .score import THIN
+
+_SPANS, _CLEAR = 2.0, 5.0  # values of `Estimate.flatness`
+
+ONLY_ROUNDING = (
+    "The inliers fit exactly, but their columns have so few levels that rounding could explain "
+    "that. Nothing else stands out."
+)
+
+
+def spans(estimate: Estimate) -> bool:
+    """Whether the inliers spread beyond their noise in every direction of the subspace."""
+    return estimate.form.dim == 0 or estimate.flatness > _SPANS
+
+
+def stands_out(estimate: Estimate) -> bool:
+    """Whether the inliers are more than a clump, a line, or a box of clutter."""
+    return spans(estimate) and (
+        estimate.flatness > _CLEAR or estimate.is_significant or not estimate.is_box
+    )
+
+
+def merit(estimate: Estimate) -> float:
+    """The score, discounted as far as the inliers are a clump or a line: any subspace holds one."""
+    clarity = 1 / (1 + (2 * _CLEAR / estimate.flatness) ** 2) if estimate.flatness else 0.0
+    return (
+        estimate.score * clarity if stands_out(estimate) else min(estimate.score, 0) + clarity - 1
+    )
+
+
+def is_beyond_doubt(estimate: Estimate) -> bool:
+    """Whether further starts can be spared."""
+    return estimate.flatness > (_CLEAR if estimate.is_significant else 20 * _CLEAR)
+
+
+def may_be_clutter(estimate: Estimate) -> bool:
+    """A slab with most of the samples may be the outline of a flat scene, unless it is thin."""
+    if estimate.count < 0.7 * len(estimate.squares) or estimate.is_exact:
+        return False
+    is_thick = estimate.thickness > THIN / 10 or estimate.flatness < _CLEAR
+    return is_thick and estimate.level > 2 * estimate.rounding_error
+
+
+def is_plane_within(core: Estimate, outer: Estimate) -> bool:
+    """Whether `core` is the plane and `outer` its clutter, not a rounding level or a scan line."""
+    is_clutter = outer.is_box or outer.flatness < _CLEAR
+    is_wide = core.spreads[-1] > _SPANS * outer.level or (is_clutter and spans(core))
+    is_sharp = core.level < outer.level / 4 and core.noise.excess > core.count / 2
+    return is_wide and is_sharp and core.step < outer.level / 10
+
+
+def is_same(found: Estimate, best: Estimate) -> bool:
+    """Whether `found` only widens or narrows `best`."""
+    count = min(found.count, best.count) if stands_out(best) else found.count
+    return bool(2 * np.count_nonzero(found.inliers & best.inliers) > count)
+
+
+def is_better_level(level: Estimate, best: Estimate) -> bool:
+    """Whether an exact fit that rounding could explain is still far better than anything else."""
+    is_part = 2 * np.count_nonzero(level.inliers & best.inliers) > level.count
+    is_weak = not stands_out(best) or (level.score > 2 * merit(best) and not is_part)
+    return level.is_exact and stands_out(level) and is_weak
+
+
+def doubts_about(best: Estimate, rival: Estimate | None) -> list[str]:
+    """The reasons to distrust `best`, each in a sentence or two."""
+    if not stands_out(best):
+        margin = _CLEAR if spans(best) else _SPANS
+        return [
+            f"Nothing stands out. The inliers spread well beyond their noise in only "
+            f"{np.sum(best.spreads > margin * best.level)} of the {best.form.dim} dimensions, so "
+            "they do not determine the subspace. Its dimension may be lower, or the inliers too "
+            "few to be found."
+        ]
+    if rival and stands_out(rival):
+        # Between a larger plane and a much flatter one, the ranking is a matter of taste.
+        is_flatter = best.flatness < min(rival.flatness / 4, 4 * _CLEAR)
+        is_larger = rival.count > 0.9 * best.count and rival.flatness > 2 * _CLEAR
+        share = 0.6 if is_flatter or is_larger else 0.85
+        if merit(rival) > share * merit(best):
+            return [
+                f"Another subspace stands out about as well: it holds {rival.count} of the "
+                f"{len(best.squares)} searched samples, and this one {best.count}. To get it, fit "
+                "the outliers of this one."
+            ]
+    return []

@@ -1,0 +1,160 @@
+"""A refined subspace, and how well the samples bear it out."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm
+from ...solver.result import Result
+from .cloud import Cloud
+from .noise import Noise
+from .refinement import WeightedPoints
+from .representation import Representation, principal_axes
+from .rounding import is_on_one_level, rounding_steps
+from .score import score
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A subspace at which `RobustSquares` was solved."""
+
+    cloud: Cloud
+    samples: WeightedPoints
+    noise: Noise
+    relative: bool
+    result: Result
+
+    @property
+    def form(self) -> Representation:
+        return self.samples.form
+
+    @property
+    def rank(self) -> int:
+        """How many samples define the subspace."""
+        return self.form.dim + self.cloud.affine
+
+    @cached_property
+    def squares(self) -> Array:
+        """The weighted squared distances."""
+        return self.samples.squares(self.result.point)
+
+    @cached_property
+    def inliers(self) -> Array:
+        return self.squares <= self.noise.threshold
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.inliers))
+
+    @property
+    def is_exact(self) -> bool:
+        return self.noise.is_exact(self.cloud.zero_level)
+
+    @cached_property
+    def dithered_squares(self) -> Array:
+        """`squares` with the rounding undone, if that may be why the inliers are flat."""
+        dithered, levels = self.cloud.dithered, self.cloud.levels
+        if dithered is None or self.count == len(self.squares):
+            return self.squares
+        if not (self.is_exact or is_on_one_level(self.inliers, levels)):
+            return self.squares
+        samples = WeightedPoints(dithered.points, self.samples.weights, self.form, dithered.affine)
+        return samples.squares(self.result.point)
+
+    @cached_property
+    def squared_sines(self) -> Array:
+        """`dithered_squares` as the starts measure them: between unit vectors."""
+        cloud, squares = self.cloud, self.dithered_squares / self.samples.weights
+        return squares / (1 + cloud.lengths**2) if cloud.affine else squares
+
+    @cached_property
+    def score(self) -> float:
+        """The score of the starts, for slabs that are not much wider than the inliers."""
+        lifted = Representation(self.form.width + self.cloud.affine, self.rank, True)
+        sines = np.minimum(self.squared_sines, 1)
+        return float(score(sines[None], lifted, 16 * sines @ self.inliers / self.count)[0][0])
+
+    @property
+    def rounding_error(self) -> float:
+        """The part of `level` that rounding accounts for."""
+        if self.cloud.dithered is None:
+            return 0.0
+        errors = (self.cloud.dithered.points - self.cloud.points)[self.inliers]
+        return norm(self.form.residuals(errors, self.result.point[0])) / math.sqrt(
+            self.count * self.form.codim
+        )
+
+    @cached_property
+    def level(self) -> float:
+        """The inliers' root mean square distance in one normal direction, rounding included."""
+        variance = self.dithered_squares @ self.inliers / self.count
+        return math.sqrt(variance / max(self.form.codim, 1)) + self.cloud.zero_level
+
+    @cached_property
+    def spreads(self) -> Array:
+        """The inliers' spread along each of their principal axes, falling.
+
+        A few chance points would widen a line or a clump, so those of most leverage are left out.
+        """
+        dim, (frame, offset) = self.form.dim, self.result.point
+        if dim == 0 or self.count < 4 * self.rank:
+            return np.ones(max(dim, 1))
+        some = np.flatnonzero(self.inliers)[:: max(self.count // (500 + 50 * dim), 1)]
+        inside = (self.cloud.points[some] - offset) * np.sqrt(self.samples.weights[some])[:, None]
+        if self.form.by_normals:
+            inside -= inside @ frame @ frame.T
+        else:
+            inside = inside @ frame
+        spreads, axes = principal_axes(inside, dim)
+        white = inside @ (axes[:, :dim] / (spreads[:dim] + 1e-100))
+        by_chance = min(2 * (1 - self.noise.excess / self.count), 0.25) * len(some)
+        kept = len(some) - min(max(int(by_chance), 0) + 2 * self.rank, len(some) // 4)
+        bulk = inside.take(np.einsum("ij,ij->i", white, white).argsort()[:kept], axis=0)
+        if self.cloud.affine:
+            bulk -= bulk.sum(axis=0) / len(bulk)
+        return principal_axes(bulk, dim)[0][:dim] / math.sqrt(len(bulk))
+
+    @property
+    def thickness(self) -> float:
+        """The inliers' root mean square distance, on the scale of the widths in `score`."""
+        variance = self.squared_sines @ self.inliers / self.count
+        return math.sqrt(variance * (self.form.width + self.cloud.affine) / self.form.codim)
+
+    @property
+    def flatness(self) -> float:
+        """How many times wider than thick the inliers are, in their narrowest direction."""
+        return float(self.spreads[-1]) / self.level
+
+    @property
+    def is_box(self) -> bool:
+        """Whether the inliers fill their slab evenly, as clutter does. Noise has tails."""
+        squares = self.squares[self.inliers]
+        kurtosis = squares @ squares * self.count / (squares.sum() ** 2 + 1e-300)
+        return bool(kurtosis < 1 + 1.3 / self.form.codim) and not self.is_exact
+
+    @property
+    def step(self) -> float:
+        """The gap to the next level, if the distances take few values: rounding in other axes."""
+        distances = np.sqrt(self.squares / self.samples.weights)
+        return float(np.median(rounding_steps(distances, 1.0)[self.inliers]))
+
+    @cached_property
+    def is_significant(self) -> bool:
+        """Whether the slab holds more than the best of all slabs of its width would by chance."""
+        n, rank, noise = len(self.squares), self.rank, self.noise
+        if self.dithered_squares is not self.squares:
+            noise = noise._replace(
+                threshold=max(noise.threshold, 3 * self.form.codim * self.level**2)
+            )
+        through_samples = (
+            math.lgamma(n + 1) - math.lgamma(rank + 1) - math.lgamma(max(n - rank, 0) + 1)
+        )
+        distinguishable = (
+            rank * self.form.codim * math.log1p(1 / (2 * self.level * math.sqrt(self.form.width)))
+        )
+        return noise.evidence(self.dithered_squares, rank) > 5 + min(
+            through_samples, distinguishable
+        )
