@@ -16,7 +16,7 @@ def box(v: Array) -> Array:
 
 def ball(v: Array, axis: Any) -> Array:
     """‖u‖ ≤ 1, for each slice along `axis`."""
-    return v * (1 / np.maximum(lengths(v, axis), 1.0))
+    return v / np.maximum(lengths(v, axis), 1.0)
 
 
 def simplex(v: Array) -> Array:

@@ -1,6 +1,7 @@
 """Inner products and norms of the slices of an array. The axes are kept, with length one."""
 
 import math
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -19,12 +20,14 @@ def inner(a: Array, b: Array, axis: Any) -> Array:
         return np.array(np.vdot(a, b), ndmin=a.ndim)
     if size > 1:  # `sum` is slow over short rows
         return np.einsum("ij,ij->i", a.reshape(-1, size), b.reshape(-1, size)).reshape(shape)
-    return a * b if axis == () else (a * b).sum(axis=axis, keepdims=True)
+    return a * b if size == 1 or axis == () else (a * b).sum(axis=axis, keepdims=True)
 
 
 def lengths(a: Array, axis: Any) -> Array:
     """The Euclidean norms along `axis`, in any units: the squares may leave the range of floats."""
-    with np.errstate(over="ignore", under="ignore"):
+    if (size := _layout(a.shape, axis)[1]) == 1:
+        return np.abs(a)
+    with nullcontext() if size else np.errstate(over="ignore", under="ignore"):  # einsum is silent
         squares = inner(a, a, axis)
     if not 1e-200 < squares.max(initial=0.0) < 1e200:
         largest = np.abs(a).max(initial=0.0)

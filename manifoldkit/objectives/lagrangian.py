@@ -16,7 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.arrays import Array
-from .._utils.slices import inner
+from .._utils.linalg import norm
+from .._utils.slices import inner, lengths
+from ..atoms import has_one_kink
 from .tape import Key, Operation, Replay
 from .trace import Trace
 
@@ -80,6 +82,28 @@ class Lagrangian:
                 terms = _total(weight, float(y.size) if entrywise else 1.0 + 0 * gap)
                 worst = max(worst, math.sqrt(total / terms / size * mu / size))
         return float(worst)
+
+    def mean_curvature(self, dim: int) -> float:
+        """That of the quadratic which reweighted least squares would put over a sum of norms.
+
+        The gradient divided by it is Weiszfeld's step. It is measured by shaking the slopes
+        (Hutchinson, 1989), and is zero if most of the cost is not such a sum.
+        """
+        rng, shaken, covered = np.random.default_rng(0), dict(self.slopes), 0.0
+        for key, u in self.slopes.items():
+            operation, weight = self.trace.atoms[key], np.abs(self.weights[key])
+            atom, z = operation.atom, self.arguments[key]
+            if key not in self.trace.constraints and (atom.axis == () or has_one_kink(atom)):
+                size = np.maximum(lengths(z, atom.axis), self.smoothings[key].width)
+                noise = (rng.random(z.shape, np.float32) - 0.5) * 12**0.5
+                shaken[key] = u + noise * np.nan_to_num(
+                    (size * atom.spread(weight, z)) ** -0.5, posinf=0
+                )
+                covered += _total(weight, operation.value)
+        if not covered > 0.5 * abs(self.trace.cost):
+            return 0.0
+        change = self.trace.differentiate(self.trace.with_slopes(shaken))[1] - self.gradient
+        return norm(change) ** 2 / dim
 
     def _stand_in(self, key: Key, operation: Operation, z: Array) -> tuple[Any, Array]:
         atom = operation.atom

@@ -2,10 +2,15 @@
 
 import math
 
+import autograd.numpy as anp
 import numpy as np
 
-from .._utils.arrays import Point, Seed, Vector
+from .. import atoms
+from .._utils.arrays import Point, Seed, Vector, flatten
+from .derivatives import OUT_OF_DOMAIN, record
 from .problem import Problem
+from .pullbacks import RULES
+from .tape import Operation
 
 SLOPE_TOLERANCE = 1e-2
 INVARIANCE_TOLERANCE = 1e-6
@@ -20,6 +25,9 @@ NOT_INVARIANT = (
     "columns themselves matter, use Stiefel (or Sphere, for one column)."
 )
 
+_SOUND = {None, *RULES, anp.divide, anp.true_divide, anp.abs, anp.absolute, anp.exp, anp.log}
+_OURS = {"manifoldkit.atoms", "manifoldkit.manifolds.fused"}
+
 
 class Sample:
     """The cost and its subgradient at a point, to be compared with costs elsewhere."""
@@ -29,10 +37,12 @@ class Sample:
         self.cost, self.subgradient = problem.evaluate(point)
         self.size = problem.manifold.norm(point, self.subgradient)
         self.unit = problem.manifold.unit(point)
+        # A cost that was computed in single precision has that many digits, in any container.
+        self.precision = 1e-6 if self.cost and self.cost == _rounded(self.cost) else 1e-15
 
     def invariance_error(self, twin: Point) -> float:
         """How much the cost differs at another array for the same point, relative to its scale."""
-        gap = max(abs(self._cost_at(twin) - self.cost) - 1e-13 * abs(self.cost), 0.0)
+        gap = max(abs(self._cost_at(twin) - self.cost) - 100 * self.precision * abs(self.cost), 0.0)
         return gap / (max(self.size * self.unit, 1e-3 * abs(self.cost)) or 1.0)
 
     def slope_error(self, rng: Seed, room: float = 1e-2) -> float:
@@ -48,11 +58,12 @@ class Sample:
     def _error_along(self, direction: Vector, room: float) -> float:
         """A difference may straddle a kink or drown in rounding, so the best of several counts."""
         manifold, best = self.problem.manifold, math.inf
+        size = abs(self.cost) + (self.precision > 1e-15) * self.size * self.unit
         claimed = manifold.inner_product(self.point, self.subgradient, direction)
         for step in (steps := room * self.unit * np.array([1e-4, 1e-6, 1e-2, 1e-1])):
             ahead = self._cost_at(manifold.retraction(self.point, step * direction))
             behind = self._cost_at(manifold.retraction(self.point, -step * direction))
-            measured, noise = (ahead - behind) / (2 * step), 1e-15 * abs(self.cost) / step
+            measured, noise = (ahead - behind) / (2 * step), self.precision * size / step
             scale = max(abs(measured), abs(claimed), self.size / math.sqrt(manifold.dim or 1))
             if noise > 1e-3 * scale and step < steps[-1]:
                 continue  # rounding would hide an error; a longer step follows
@@ -69,23 +80,27 @@ class Sample:
 def catch_mistakes(problem: Problem, start: Point) -> int:
     """Raise `ValueError` if the cost or its subgradient is wrong; return the evaluations used."""
     manifold, rng = problem.manifold, np.random.default_rng(0xC0DE)
-    n_evals, error = 0, 0.0
+    n_evals, error, doubted = 0, 0.0, True
     with np.errstate(all="ignore"):
-        for _ in range(2 if manifold.dim else 0):  # accuse only after a second opinion
+        if cost := problem.readable_cost:
+            n_evals, doubted = 1, any(map(_may_be_wrong, record(cost, start).operations))
+        is_quotient = flatten(manifold.random_equivalent(start, rng)) != flatten(start)
+        for _ in range(2 if manifold.dim and (doubted or is_quotient.any()) else 0):
             aside = 1e-2 * manifold.unit(start) * manifold.random_tangent_vector(start, rng)
             nearby = manifold.retraction(start, aside)
-            if not math.isfinite(problem.cost(nearby)):
-                return n_evals + 1  # at the edge of the cost's domain nothing can be measured
-            sample = Sample(problem, nearby)
+            try:
+                sample = Sample(problem, nearby)
+            except OUT_OF_DOMAIN:  # at the edge of the cost's domain nothing can be measured
+                return n_evals + 1
             gap = sample.invariance_error(manifold.random_equivalent(nearby, rng))
             if gap > INVARIANCE_TOLERANCE:
                 raise ValueError(
                     f"The cost is not rotation invariant: a change of basis moved it by "
                     f"{gap:.2g} of its scale. {NOT_INVARIANT}"
                 )
-            error = sample.slope_error(rng)
-            n_evals += 1 + sample.n_evals
-            if not error > SLOPE_TOLERANCE:
+            error = sample.slope_error(rng) if doubted else 0.0
+            n_evals += sample.n_evals
+            if not error > SLOPE_TOLERANCE:  # accuse only after a second opinion
                 break
     if error > SLOPE_TOLERANCE:
         raise ValueError(
@@ -93,3 +108,17 @@ def catch_mistakes(problem: Problem, start: Point) -> int:
             + WRONG_SUBGRADIENT
         )
     return n_evals
+
+
+def _may_be_wrong(operation: Operation) -> bool:
+    """Whether its derivative is the user's own, or one that autograd is known to get wrong."""
+    if operation.function is atoms.apply:
+        project = operation.atom.project
+        return not getattr(project, "func", project).__module__.startswith("manifoldkit.")
+    return operation.function not in _SOUND and operation.function.__module__ not in _OURS
+
+
+def _rounded(value: float) -> float:
+    """`value` with the 24 bits of single precision, whatever its exponent."""
+    fraction, exponent = math.frexp(value)
+    return math.ldexp(float(np.float32(fraction)), exponent)

@@ -67,7 +67,7 @@ class Sum:
 def pull_back(operation: Any, value: Any, arguments: Any, outer: Any) -> Iterable[Any]:
     """The derivative in each argument that varies, from the derivative `outer` in the value."""
     function, places = operation.function, operation.places
-    if (rule := _RULES.get(function)) and not operation.options:
+    if (rule := RULES.get(function)) and not operation.options:
         shares = [rule(place, outer, *arguments) for place in places]
         if shares[0] is not None:
             return shares
@@ -125,12 +125,17 @@ def _power(place: int, outer: Any, base: Any, exponent: Any) -> Any:
 def _matmul(place: int, outer: Any, A: Any, B: Any) -> Any:
     A, B, outer = np.asarray(A), np.asarray(B), np.asarray(outer)
     if A.ndim > 1 and B.ndim > 1:
-        return _like(A.mT @ outer, B) if place else _like(outer @ B.mT, A)
+        return _like(_transposed(A) @ outer, B) if place else _like(outer @ _transposed(B), A)
     if A.ndim > 2 or B.ndim > 2:
         return None
     if place:
         return _like(outer @ A if A.ndim == 2 else np.multiply.outer(A, outer), B)
     return _like(B @ outer if B.ndim == 2 else np.multiply.outer(outer, B), A)
+
+
+def _transposed(M: Array) -> Array:
+    """Stacks of small matrices are multiplied several times faster in C order."""
+    return np.ascontiguousarray(M.mT) if M.ndim > 2 and M.shape[-1] * M.shape[-2] < 100 else M.mT
 
 
 def _sum(place: int, outer: Any, array: Any, *axis: Any) -> Any:
@@ -164,7 +169,7 @@ def _index(place: int, outer: Any, array: Any, index: Any) -> Any:
     return (gather @ outer).reshape(array.shape)
 
 
-_RULES: dict[Any, Callable[..., Any]] = {
+RULES: dict[Any, Callable[..., Any]] = {
     anp.add: _add,
     anp.subtract: _subtract,
     anp.negative: _negative,

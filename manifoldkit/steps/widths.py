@@ -31,7 +31,9 @@ def first_smoothings(problem: Problem, trace: Trace) -> tuple[Smoothings, int]:
                 size = atom.term_size(
                     Trace(problem, _probe(problem, trace, 0)[0]).atoms[key].argument
                 )
-        first = Smoothing(np.zeros_like(z), _SHARE * (size or 1.0), size or 1.0)
+        # The slope of a maximum ends up spread over many entries, so it starts wider.
+        share = _SHARE if atom.axis is not None or atoms.has_one_kink(atom) else 1.0
+        first = Smoothing(np.zeros_like(z), share * (size or 1.0), size or 1.0)
         smoothings[key] = _centred(first, trace.atoms[key], first.multiplier)
     if trace.constraints:
         smoothings, n_evals = {**smoothings, **_for_constraints(problem, trace)}, n_evals + 1

@@ -6,8 +6,6 @@ import numpy as np
 
 from ..._utils.arrays import Array
 
-_NUMBERS, _LEAST, _MOST = 2e5, 5, 40
-
 
 class Curvature:
     """An estimate H of the inverse Hessian, from the last few moves s and changes y of gradient.
@@ -17,8 +15,8 @@ class Curvature:
     """
 
     def __init__(self, n: int) -> None:
-        room = int(np.clip(_NUMBERS // max(n, 1), _LEAST, _MOST))  # a step should cost about one evaluation
-        self._S, self._Y = np.zeros((room, n)), np.zeros((room, n))
+        room = min(max(200_000 // (n or 1), 5), 40)  # a step should cost about one evaluation
+        self._S, self._Y = np.empty((room, n)), np.empty((room, n))
         self._inverse_R, self._products = np.zeros((room, room)), np.zeros(room)
         self.count = 0
         self._stretch = 1.0
@@ -34,7 +32,7 @@ class Curvature:
 
     def learn(self, s: Array, y: Array) -> None:
         """Add a pair, unless it shows no positive curvature."""
-        y = self._stretch * y
+        y = y if self._stretch == 1 else self._stretch * y
         if not (product := s @ y) > 0:
             return
         row, used = self.count % len(self._S), min(self.count + 1, len(self._S))
@@ -57,6 +55,6 @@ class Curvature:
         if to_scale:
             r = r / self._stretch
         else:
-            r = r * (self._products[last] / (Y[last] @ guess(Y[last])))
+            r *= self._products[last] / (Y[last] @ guess(Y[last]))
         r += ((self._products[:used] * alpha - Y @ r) @ inverse) @ S
         return r if self._stretch == 1 else self._stretch * r

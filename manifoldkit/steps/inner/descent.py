@@ -31,15 +31,16 @@ class Descent:
         """Move against H·g. With no memory yet, the first trial has a typical length."""
         direction = self.curvature.times(-here.gradient, self._guess(problem, here), False)
         if not self.curvature.count:
-            direction = direction * (
-                problem.manifold.typical_step(here.point) / (norm(direction) or 1)
-            )
+            direction = direction * (self._first_length(problem, here) / (norm(direction) or 1.0))
         return self._search(problem, evaluate, here, direction, flatness=0.9)
 
     def rescale(self, problem: Problem, evaluate: Evaluate, point: Point) -> int:
         """Measure the variables' scales, and return the evaluations that took."""
         self.scales, n_evals = variable_scales(problem.manifold, evaluate, point)
         return n_evals
+
+    def _first_length(self, problem: Problem, here: Any) -> float:
+        return problem.manifold.typical_step(here.point)
 
     def _search(
         self, problem: Problem, evaluate: Evaluate, here: Sample, direction: Array, flatness: float

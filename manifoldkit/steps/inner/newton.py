@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from ..._utils.arrays import Array
+from ..._utils.linalg import norm
 from ...objectives import Problem
 from ...objectives.derivatives import OUT_OF_DOMAIN
 from ...objectives.lagrangian import Lagrangian
@@ -57,6 +58,12 @@ class NewtonDescent(Descent):
         found = found or super().step(problem, evaluate, here)
         self._spent += found.n_evals
         return found._replace(n_evals=found.n_evals + n_evals) if n_evals else found
+
+    def _first_length(self, problem: Problem, here: Lagrangian) -> float:
+        curvature = here.mean_curvature(problem.manifold.dim)
+        return (
+            norm(here.gradient) / curvature if curvature else super()._first_length(problem, here)
+        )
 
     def _newton_step(self, problem: Problem, evaluate: Evaluate, here: Lagrangian) -> Found:
         assert self._jacobian
