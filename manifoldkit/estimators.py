@@ -153,6 +153,8 @@ class OrthogonalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, _Transformer
     ----------
     components_
         The atoms, as rows.
+    offset_
+        The point around which the samples are sparse. The codes include it.
     fit_
         The whole `DictionaryFit`, with its verdict in `fit_.result`.
     """
@@ -168,7 +170,7 @@ class OrthogonalDictionaryLearning(ClassNamePrefixFeaturesOutMixin, _Transformer
         """Learn the dictionary."""
         X = self._take(X, fitting=True)
         fit = odl.learn_dictionary(X, self._rng(), whiten=self.whiten, n_nonzero=self.n_nonzero)
-        self.fit_, self.components_ = fit, fit.dictionary.T
+        self.fit_, self.components_, self.offset_ = fit, fit.dictionary.T, fit.offset
         self._n_features_out = len(self.components_)
         return self
 

@@ -88,6 +88,12 @@ class SumOfNorms(Problem):
     zero_level = 1e-11
     """Residuals below this share of `residual_scale` are zero but for rounding."""
 
+    precision = 1e-13
+    """`fit_zeros` is done when the mean zero residual is below this share."""
+
+    typical_slope = 0.0
+    """`certify` first tries so few of the zero residuals that their subgradients have this size."""
+
     @property
     def residual_scale(self) -> float:
         """How much a typical residual changes when the point moves by 1."""
@@ -107,24 +113,36 @@ class SumOfNorms(Problem):
         is_zero = residuals.norms <= self.zero_level * self.residual_scale
         if not is_zero.any():
             return None
-        subgradient = fixed = residuals.gradient_without(is_zero)
-        zeros = residuals.linearize(is_zero)
+        fixed = residuals.gradient_without(is_zero)
         # The size of a subgradient beside the point, with one column of residuals off their kinks.
         usual = self.residual_scale * np.count_nonzero(is_zero) / math.sqrt(is_zero[0].size)
-        free, size, previous = np.zeros_like(zeros.values), norm(fixed), math.inf
-        for passes in range(1, 60):
-            if size <= 1e-6 * usual:
-                reason = f"The zero residuals cancel the rest to {size / (usual or 1):.1g} of it."
-                return Verdict(True, reason, passes)
-            if passes > 2 and size > 0.97 * previous:
-                break
-            free -= zeros.times(zeros.solve(subgradient, 0.7e-6 * usual / size))
-            if (lengths := residuals.norms_of(free)).max() > 1:
-                inside = 1 - 0.15 * 0.9**passes  # well inside at first, so that the search ends
-                free /= np.maximum(lengths / inside, 1)
-            subgradient = fixed + zeros.transposed_times(free)
-            size, previous = norm(subgradient), size
-        return None
+        # The typical sᵢ is ‖fixed‖ / usual. If that is small, a few samples can do the work of all.
+        stride = int(min(self.typical_slope * usual / (norm(fixed) or 1.0), len(is_zero) / 500))
+        if stride > 1:
+            some = np.zeros_like(is_zero)
+            some[::stride] = is_zero[::stride]
+            if proof := _cancel(fixed, residuals, some, usual):
+                return proof
+        return _cancel(fixed, residuals, is_zero, usual)
+
+
+def _cancel(fixed: Array, residuals: Residuals, is_free: Array, usual: float) -> Verdict | None:
+    """Look for subgradients of the free residuals that cancel the gradient `fixed`."""
+    zeros, subgradient = residuals.linearize(is_free), fixed
+    free, size, previous = np.zeros_like(zeros.values), norm(fixed), math.inf
+    for passes in range(1, 60):
+        if size <= 1e-6 * usual:
+            reason = f"The zero residuals cancel the rest to {size / (usual or 1):.1g} of it."
+            return Verdict(True, reason, passes)
+        if passes > 2 and size > 0.97 * previous:
+            break
+        free -= zeros.times(zeros.solve(subgradient, 0.7e-6 * usual / size))
+        if (lengths := residuals.norms_of(free)).max() > 1:
+            inside = 1 - 0.15 * 0.9**passes  # well inside at first, so that the search ends
+            free /= np.maximum(lengths / inside, 1)
+        subgradient = fixed + zeros.transposed_times(free)
+        size, previous = norm(subgradient), size
+    return None
 
 
 def fit_zeros(problem: SumOfNorms, point: Array, bound: Any) -> tuple[Array | None, int]:
@@ -143,16 +161,21 @@ def fit_zeros(problem: SumOfNorms, point: Array, bound: Any) -> tuple[Array | No
         zeros = residuals.linearize(chosen)
         # Some of the chosen residuals are no zeros, so an early step need not be accurate.
         error = widest / scale if scale else 0.0
-        tolerance = max(0.1 * math.sqrt(error), 1e-14 / (error + 1e-14))
+        tolerance = max(0.04 * math.sqrt(error), problem.precision / (10 * error + 1e-13))
         move = zeros.solve(zeros.transposed_times(zeros.values), min(tolerance, 0.1))
         point = problem.manifold.retraction(point, -move)
         del zeros, residuals  # each is as large as the data
         residuals = problem.residuals(point)
         means = np.einsum("i...,i...->...", residuals.norms, chosen) / counts
         worst = float(means.max())
-        if worst <= 1e-13 * scale or 2.3 * worst > widest:
+        stalled = 2.3 * worst > widest * (
+            1 if passes < 4 else 0.8
+        )  # the first steps may gain little
+        if worst <= problem.precision * scale or stalled:
             return point if 8 * worst <= problem.zero_level * scale else None, passes
-        bound, widest = 2.3 * np.maximum(means, means.sum() / means.size), 2.3 * worst
+        # Once the zeros stand far apart from the rest, leave room for the largest of them.
+        roomy = min(30 * worst, widest / 10)
+        bound, widest = np.maximum(2.3 * np.maximum(means, means.mean()), roomy), 2.3 * worst
     return None, passes
 
 

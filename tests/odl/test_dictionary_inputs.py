@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
@@ -42,7 +43,17 @@ def test_labels_come_back():
     assert fit.codes.index.equals(frame.index)
     assert fit.encode(frame[5:]).index.equals(frame.index[5:])
     pd.testing.assert_frame_equal(fit.decode(fit.codes), frame * 1.0, atol=1e-7)
+    pd.testing.assert_frame_equal(fit.decode(fit.codes[[2, 0, 3, 1]]), fit.decode(fit.codes))
     assert "converged" in repr(fit)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_new_columns_go_by_their_labels(table):
+    frame = table(dict(zip("abcd", WHOLE.T)))
+    fit = odl.learn_dictionary(frame, rng=0)
+    np.testing.assert_array_equal(fit.encode(frame[list("cdba")]), fit.encode(WHOLE))
+    with pytest.raises(ValueError, match="other column labels"):
+        fit.encode(table(dict(zip("abcx", WHOLE.T))))
 
 
 @pytest.mark.parametrize("whiten", [True, False])

@@ -60,7 +60,7 @@ def test_the_error_follows_the_noise(noise):
     assert noise < 1e-5 or not fit.exact
 
 
-@pytest.mark.parametrize(("noise", "bound"), [(0, 1e-9), (1e-3, 0.3)])
+@pytest.mark.parametrize(("noise", "bound"), [(0, 1e-9), (1e-3, 0.003)])
 def test_whitening_finds_a_dictionary_that_is_not_orthogonal(noise, bound):
     rng = np.random.default_rng(0)
     atoms = rng.normal(size=(10, 10)) + 3 * np.eye(10)
@@ -96,17 +96,33 @@ def test_held_out_patches_need_fewer_terms_than_with_pca():
     assert left_out(fit.dictionary) < 0.98 * left_out(np.linalg.eigh(train.T @ train)[1])
 
 
-@pytest.mark.parametrize(
-    "target", ["warm_start.sum_over_blocks", "zeros.polar", "search._width_of_small_codes"]
-)
-def test_ctrl_c_returns_a_dictionary(target, monkeypatch):
-    def press(*_):
-        raise KeyboardInterrupt
+def press_ctrl_c(_):
+    raise KeyboardInterrupt
 
-    planted = odl.random_instance(8, noise=0.01, rng=0)
-    monkeypatch.setattr(f"manifoldkit.problems.odl.{target}", press)
+
+@pytest.mark.parametrize("after", range(3))
+def test_ctrl_c_in_any_stage_returns_a_dictionary(after):
+    planted, calls = odl.random_instance(8, noise=0.01, rng=0), iter([bool] * after)
     with pytest.warns(mk.ConvergenceWarning, match="Interrupted") as caught:
-        fit = odl.learn_dictionary(planted.Y, rng=0)
+        fit = odl.learn_dictionary(planted.Y, 0, callback=lambda _: next(calls, press_ctrl_c)(0))
     assert (len(caught), fit.result.status) == (1, mk.Status.INTERRUPTED)
     np.testing.assert_allclose(fit.decode(fit.codes), planted.Y, atol=1e-12)
-    assert target.startswith("warm") or planted.error(fit.dictionary) < 0.2
+    calls = iter(range(-after, 1))
+    stopped = odl.learn_dictionary(planted.Y, 0, callback=lambda _: next(calls) == 0)
+    np.testing.assert_array_equal(fit.dictionary, stopped.dictionary)
+
+
+def test_the_clock_and_the_callback_end_the_whole_fit():
+    Y, seen = odl.random_instance(8, noise=0.01, rng=0).Y, []
+    with pytest.warns(mk.ConvergenceWarning, match="max_time"):
+        assert odl.learn_dictionary(Y, max_time=0).result.status is mk.Status.MAX_TIME
+    fit = odl.learn_dictionary(Y, 0, callback=lambda current: seen.append(current) or True)
+    assert (fit.result.status, len(seen)) == (mk.Status.STOPPED, 1)
+
+
+@pytest.mark.parametrize("whiten", [True, False])
+@pytest.mark.parametrize("shape", [(1000, 2), (100, 8), (1000, 8)])
+def test_gaussian_data_is_doubted(shape, whiten):
+    with pytest.warns(mk.ConvergenceWarning, match="no sparser"):
+        fit = odl.learn_dictionary(np.random.default_rng(0).normal(size=shape), 0, whiten=whiten)
+    assert fit.result.status is mk.Status.DOUBTFUL

@@ -1,0 +1,99 @@
+"""Samples as sensors and tables give them: shifted, rounded, filled in, or of yes and no."""
+
+import numpy as np
+import pytest
+
+from manifoldkit.problems import odl
+
+
+def planted(seed, whiten=False, sparsity=0.2):
+    """2,000 samples of 20 atoms, which are orthogonal unless they are meant for whitening."""
+    instance = odl.random_instance(20, 2000, sparsity, rng=seed)
+    if not whiten:
+        return instance
+    atoms = np.random.default_rng(seed + 100).normal(size=(20, 20))
+    atoms /= np.linalg.norm(atoms, axis=0)
+    return odl.Instance(instance.codes @ atoms.T, atoms, instance.codes)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize("size", [1e-4, 0.1, 1e4])
+def test_an_offset_is_found_and_the_codes_still_reproduce_the_samples(size, whiten):
+    truth, offset = planted(0, whiten), size * np.random.default_rng(1).normal(size=20)
+    Y = truth.Y + offset
+    fit = odl.learn_dictionary(Y, rng=0, whiten=whiten)
+    assert fit.result.converged
+    assert fit.exact
+    assert truth.error(fit.dictionary) < 1e-9
+    np.testing.assert_allclose(fit.offset, offset, atol=1e-8)
+    np.testing.assert_allclose(fit.codes @ fit.dictionary.T, Y, atol=1e-7)
+    assert np.count_nonzero(fit.encode(Y - fit.offset)) == np.count_nonzero(truth.codes)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_the_atoms_of_noisy_samples_do_not_depend_on_an_offset(whiten):
+    Y = odl.random_instance(10, 1000, noise=0.1, rng=0).Y
+    plain, shifted = (odl.learn_dictionary(Y + b, 0, whiten=whiten) for b in (0, np.arange(10) * 9))
+    np.testing.assert_allclose(shifted.dictionary, plain.dictionary, atol=1e-5)
+    np.testing.assert_allclose(shifted.offset - plain.offset, np.arange(10) * 9, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_whitening_is_exact_for_any_invertible_dictionary(seed):
+    truth = planted(seed, whiten=True)
+    fit = odl.learn_dictionary(truth.Y, rng=seed, whiten=True)
+    assert fit.result.converged
+    assert truth.error(fit.dictionary) < 1e-9
+
+
+def test_whitening_takes_columns_in_any_units():
+    truth, units = planted(0, whiten=True), np.geomspace(1e-6, 1e6, 20)
+    fit = odl.learn_dictionary(truth.Y * units, rng=0, whiten=True)
+    atoms = fit.dictionary / units[:, None]
+    assert fit.result.converged
+    assert truth.error(atoms / np.linalg.norm(atoms, axis=0)) < 1e-8
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize("one_sided", [np.abs, lambda codes: codes != 0], ids=["sizes", "yes/no"])
+def test_codes_of_one_sign(one_sided, whiten):
+    truth = planted(0, whiten, sparsity=0.25)
+    fit = odl.learn_dictionary(one_sided(truth.codes) @ truth.dictionary.T + 5, 0, whiten=whiten)
+    assert fit.result.converged
+    assert truth.error(fit.dictionary) < 1e-9
+
+
+def test_yes_no_columns_and_constant_ones_are_their_own_atoms():
+    truth, rng = planted(0), np.random.default_rng(1)
+    fit = odl.learn_dictionary(np.c_[truth.Y, rng.random((2000, 2)) < 0.3, np.ones(2000)], rng=0)
+    atoms = np.eye(23)
+    atoms[:20, :20] = truth.dictionary
+    assert fit.result.converged
+    assert odl.Instance(None, atoms, None).error(fit.dictionary) < 1e-9
+
+
+@pytest.mark.parametrize("share", [np.full(20, 0.04), 0.3 * np.eye(20)[3]], ids=["all", "one"])
+def test_samples_with_a_fill_value_are_left_out(share):
+    truth, missing = planted(0), np.random.default_rng(1).random((2000, 20)) < share
+    fit = odl.learn_dictionary(np.where(missing, -9999, truth.Y + 15), rng=0)
+    assert fit.result.converged
+    assert fit.n_left_out == missing.any(axis=1).sum()
+    assert truth.error(fit.dictionary) < 1e-9
+
+
+@pytest.mark.parametrize("rounding", [lambda Y: Y.round(1), lambda Y: 1e3 / (1e3 / Y).round()])
+def test_rounding_is_noise(rounding):
+    """Even rounding, and that of a depth from a whole disparity. Both are about 0.03."""
+    truth = planted(0)
+    fit = odl.learn_dictionary(rounding(truth.Y + 10), rng=0)
+    assert fit.result.converged
+    assert not fit.exact
+    assert truth.error(fit.dictionary) < 0.04
+
+
+def test_one_atom_may_be_in_every_sample():
+    truth = planted(0)
+    level = np.random.default_rng(1).normal(3, 1, size=(2000, 1))
+    fit = odl.learn_dictionary(truth.Y + level * truth.dictionary[:, 0], rng=0)
+    assert fit.result.converged
+    assert truth.error(fit.dictionary) < 1e-8
