@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.arrays import Array
-from .._utils.linalg import norm
 from .._utils.slices import inner, lengths
 from ..atoms import has_one_kink
 from .tape import Key, Operation, Replay
@@ -83,11 +82,11 @@ class Lagrangian:
                 worst = max(worst, math.sqrt(total / terms / size * mu / size))
         return float(worst)
 
-    def mean_curvature(self, dim: int) -> float:
-        """That of the quadratic which reweighted least squares would put over a sum of norms.
+    def curvature_sample(self) -> Array:
+        """A random vector whose covariance is the curvature that reweighting gives a sum of norms.
 
-        The gradient divided by it is Weiszfeld's step. It is measured by shaking the slopes
-        (Hutchinson, 1989), and is zero if most of the cost is not such a sum.
+        It comes from shaking the slopes (Hutchinson, 1989). It is zero if most of the cost is not
+        such a sum.
         """
         rng, shaken, covered = np.random.default_rng(0), dict(self.slopes), 0.0
         for key, u in self.slopes.items():
@@ -101,9 +100,8 @@ class Lagrangian:
                 )
                 covered += _total(weight, operation.value)
         if not covered > 0.5 * abs(self.trace.cost):
-            return 0.0
-        change = self.trace.differentiate(self.trace.with_slopes(shaken))[1] - self.gradient
-        return norm(change) ** 2 / dim
+            return 0 * self.gradient
+        return self.trace.differentiate(self.trace.with_slopes(shaken))[1] - self.gradient
 
     def _stand_in(self, key: Key, operation: Operation, z: Array) -> tuple[Any, Array]:
         atom = operation.atom

@@ -98,6 +98,12 @@ def row_scales(changes: Sequence[Array]) -> Array:
     return np.where((sizes == 0) | ((sizes > middle / 5) & (sizes < 5 * middle)), middle, sizes)
 
 
+def point_sizes(manifold: Manifold, point: Point) -> Array:
+    """How large the point is in each of its coordinates."""
+    counts, sizes = _groups(manifold, point)
+    return np.repeat(sizes / np.sqrt(counts), counts)
+
+
 def _groups(manifold: Manifold, point: Point) -> tuple[Array, Array]:
     """The coordinates in each run that must share a scale, and the size of the point there.
 

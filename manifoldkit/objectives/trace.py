@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import atoms
 from .._utils.arrays import Array, Point
 from .constraints import Indicator
@@ -72,6 +74,15 @@ class Trace:
             return operation.value, slopes[key] if key in slopes else operation.atom.slope(z)
 
         return Replay(self.tape, stand_in)
+
+    def shaken_gradient(self, slopes: Mapping[Key, Array], rng: np.random.Generator) -> Array:
+        """A gradient in which nothing cancels: each slope has a random factor."""
+        shaken = {}
+        for key, operation in self.atoms.items():
+            own = operation.atom.slope(operation.argument)
+            # A little of the atom's own slope gives a scale where the multipliers vanish.
+            shaken[key] = rng.standard_normal(own.shape) * slopes.get(key, own) + 1e-3 * own
+        return self.differentiate(self.with_slopes(shaken))[1]
 
 
 def _cost_and_constraints(problem: Problem, point: Point) -> Any:

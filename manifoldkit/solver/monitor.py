@@ -66,6 +66,10 @@ class Monitor:
         infeasibility, cost = _rank(self._best)
         return self.last if _rank(self.last) <= (infeasibility, cost + slack) else self._best
 
+    def forget_best(self) -> None:
+        """Let the last iterate count as the best so far."""
+        self._best = self.last
+
     def _refuse_if_unbounded(self, lowest: Iterate[Any]) -> None:
         first = self._rows[0]["cost"] if self._rows else lowest.cost
         ran_away = lowest.change > 1e100 and norm(flatten(lowest.point)) > 1e100

@@ -91,17 +91,9 @@ class Optimality:
         return bool(pull <= 1e-3 * self._typical and excess > 100 * pull * self._length)
 
     def _probe(self, nearby: Point) -> Probe:
-        there, shaken, changes = Trace(self._problem, nearby), {}, {}
-        for key, operation in there.atoms.items():
-            z = operation.argument
-            own = operation.atom.slope(z)
-            # A little of the atom's own slope gives a scale where the multipliers vanish.
-            shaken[key] = (
-                self._rng.standard_normal(z.shape) * self.slopes.get(key, own) + 1e-3 * own
-            )
-            if key in self.trace.atoms:
-                changes[key] = z - self.trace.atoms[key].argument
-        return Probe(changes, there.differentiate(there.with_slopes(shaken))[1])
+        there, here = Trace(self._problem, nearby), self.trace.atoms
+        changes = {key: there.atoms[key].argument - here[key].argument for key in here.keys() & there.atoms}
+        return Probe(changes, there.shaken_gradient(self.slopes, self._rng))
 
     def _mismatch(self, key: Key, weight: Any) -> float:
         operation, u, size = self.trace.atoms[key], self.slopes[key], self.sizes[key]

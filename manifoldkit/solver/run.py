@@ -92,6 +92,11 @@ class Run:
             finding = self._judge(step, log.last, log)
             if not finding.converged or log.best(finding.slack) is log.last:
                 return log.last, finding
+            lower = self._judge(step, log.best(), log, strict)
+            if lower.details.get("feasible", True):
+                return log.best(), lower
+            log.forget_best()  # it seemed feasible only in the units of the start
+            return log.last, finding
         return log.best(), self._judge(step, log.best(), log, strict)
 
     def _judge(

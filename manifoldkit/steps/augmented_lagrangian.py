@@ -5,30 +5,39 @@ atom has there, and narrow the widths μ if the multipliers settle too slowly.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from .._utils.arrays import Point
+from .._utils.arrays import Array, Point
 from .._utils.linalg import norm
 from ..objectives import Problem
 from ..objectives.derivatives import NotFinite
 from ..objectives.lagrangian import Lagrangian, Smoothings, infeasibility
+from ..objectives.tape import Key
 from ..objectives.trace import Trace
 from .base import Iterate, Step
 from .inner.line_search import Found
 from .inner.newton import NewtonDescent
+from .inner.variables import Variables
 from .progress import Progress
-from .widths import first_smoothings, narrowed, recentred, widened, without_concave
+from .widths import (
+    first_smoothings,
+    first_variables,
+    narrowed,
+    recentred,
+    widened,
+    without_concave,
+)
 
-_GAIN = 0.1  # a round ends when a step gains less than this share of the gap,
-_FALL = 0.4  # and the gradient has fallen to this share,
-_LONGEST_ROUND = 40  # or after this many steps
-_NARROWING = 0.4  # the factor for the widths
+_GAIN = 0.1  # a round is done when a step gains less than this share of the gap,
+_FALL = 0.4  # the gradient has fallen to this share,
+_SLOPE_PER_WIDTH = 0.6  # and it has kept pace with the widths;
+_LONGEST_ROUND = 40  # it also ends after this many steps
+_NARROWING, _NARROWEST = 0.4, 1e-9  # the factor for the widths, and its least product
 _EASY_ROUND = 6  # steps of L-BFGS, or half as many of Newton's
 _SLOW = 0.25  # of the gap before
-_G0 = 0.6
-_NARROWEST = 1e-9
 
 
 class Round(NamedTuple):
@@ -40,14 +49,24 @@ class Round(NamedTuple):
     steps: int = 0
 
 
+class Units(NamedTuple):
+    """What was measured at the start. No trial may be more infeasible than `ceiling`."""
+
+    variables: Variables
+    ceiling: float
+
+    def slope(self, here: Lagrangian) -> float:
+        return norm(self.variables.scaled(here.gradient))
+
+
 class LagrangianState(NamedTuple):
-    """What `AugmentedLagrangian` carries along. No trial may be more infeasible than `ceiling`."""
+    """What `AugmentedLagrangian` carries along."""
 
     here: Lagrangian
     round: Round
     descent: NewtonDescent
     progress: Progress
-    ceiling: float
+    units: Units
 
 
 @dataclass(frozen=True)
@@ -64,12 +83,15 @@ class AugmentedLagrangian(Step):
     persistent = True
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[LagrangianState]:
-        return self.begin(problem, Trace(problem, point))
+        return self.begin(problem, Trace(problem, point), {})
 
-    def begin(self, problem: Problem, start: Trace, width: float = 1.0) -> Iterate[LagrangianState]:
-        """`init`, from an evaluation that was made already."""
+    def begin(
+        self, problem: Problem, start: Trace, slopes: Mapping[Key, Array], width: float = 1.0
+    ) -> Iterate[LagrangianState]:
+        """Measure the problem's units at `start`, and set out with `slopes` as the multipliers."""
         manifold, x = problem.manifold, start.point
-        smoothings, n_evals = first_smoothings(problem, start)
+        variables = first_variables(problem, start, slopes)
+        smoothings, n_evals = first_smoothings(problem, start, variables, slopes)
         here = first = Lagrangian(start, smoothings := narrowed(smoothings, width))
         if len(kinked := without_concave(smoothings, first)) < len(smoothings):
             here = first = Lagrangian(start, kinked)
@@ -78,59 +100,52 @@ class AugmentedLagrangian(Step):
             aside = 1e-2 * manifold.typical_step(x) * manifold.random_tangent_vector(x, rng=0)
             nearby = _evaluate(problem, kinked, math.inf, manifold.retraction(x, aside))
             here, n_evals = nearby if nearby.gradient.any() else first, n_evals + 1
-        slope, violation = norm(here.gradient), infeasibility(start, smoothings)
-        ceiling = 100 * max(violation, math.sqrt(manifold.dim))
+        violation = infeasibility(start, smoothings)
+        units = Units(variables, 100 * max(violation, math.sqrt(manifold.dim)))
+        slope, descent = units.slope(here), NewtonDescent(here, variables)
         state = LagrangianState(
-            here,
-            Round(smoothings, slope),
-            NewtonDescent(here),
-            Progress(slope, start.cost),
-            ceiling,
+            here, Round(smoothings, slope), descent, Progress(slope, start.cost), units
         )
-        metrics = {"residual": 1.0, "width": 1.0}
         return Iterate(
             x,
             start.cost,
             math.nan,
             state,
-            metrics,
-            n_evals + 1,
-            not manifold.dim,
-            first.slopes,
-            violation,
+            {"residual": 1.0, "width": 1.0},
+            1 + variables.n_evals + n_evals,
+            finished=not manifold.dim,
+            slopes=first.slopes,
+            infeasibility=violation,
         )
 
     def update(
         self, problem: Problem, current: Iterate[LagrangianState], k: int, /
     ) -> Iterate[LagrangianState]:
-        here, this_round, descent, progress, ceiling = current.state
-        evaluate = partial(_evaluate, problem, here.smoothings, ceiling)
+        here, this_round, descent, progress, units = current.state
+        evaluate = partial(_evaluate, problem, here.smoothings, units.ceiling)
 
         found = descent.step(problem, evaluate, here)
-        there, slope = found.sample or here, norm((found.sample or here).gradient)
+        there = following = found.sample or here
+        slope, n_evals = units.slope(there), found.n_evals
         progress = progress.after(slope, there.mismatch(), moved=there is not here)
-        descent.digits = progress.digits
-        this_round, following, n_evals = (
-            this_round._replace(steps=this_round.steps + 1),
-            there,
-            found.n_evals,
-        )
+        this_round, descent.digits = this_round._replace(steps=this_round.steps + 1), progress.digits
 
         # The round is done when more descent would gain less than new multipliers would change.
         gain = max(here.value - there.value, -0.5 * float(here.gradient @ found.move))
-        small = min(_FALL * this_round.slope, _G0 * progress.first_slope * descent.narrowing)
-        done = gain <= _GAIN * there.gap and slope <= small
+        pace = _SLOPE_PER_WIDTH * progress.first_slope * descent.narrowing
+        done = gain <= _GAIN * there.gap and slope <= min(_FALL * this_round.slope, pace)
         if done or there is here or found.blocked or this_round.steps >= _LONGEST_ROUND:
-            smoothings, factor = (
-                this_round.smoothings,
-                _narrowing(there, this_round, descent, progress, found, done),
-            )
+            if units.variables.are_outgrown(there.point):
+                fresh = self.begin(problem, there.trace, there.slopes)
+                return replace(fresh, change=descent.length, n_evals=n_evals + fresh.n_evals)
+            factor = _narrowing(there, this_round, descent, progress, found, done)
+            smoothings = narrowed(this_round.smoothings, factor)
             if this_round.steps >= _LONGEST_ROUND:  # perhaps the units were misjudged
                 smoothings = widened(smoothings, there.trace)
                 n_evals += descent.rescale(problem, evaluate, there.point)
-            smoothings = recentred(narrowed(smoothings, factor), there)
+            smoothings = recentred(smoothings, there)
             following = Lagrangian(there.trace, without_concave(smoothings, there))
-            this_round = Round(smoothings, norm(following.gradient), there.gap)
+            this_round = Round(smoothings, units.slope(following), there.gap)
             descent.new_function(factor)
             if factor < 1:
                 progress = progress._replace(failures=0)
@@ -139,7 +154,7 @@ class AugmentedLagrangian(Step):
             there.point,
             there.trace.cost,
             descent.length,
-            LagrangianState(following, this_round, descent, progress, ceiling),
+            LagrangianState(following, this_round, descent, progress, units),
             {"residual": progress.residual, "width": descent.narrowing},
             n_evals,
             finished=progress.failures > 4,
@@ -148,31 +163,27 @@ class AugmentedLagrangian(Step):
         )
 
     def vanished(self, problem: Problem, current: Iterate[LagrangianState], tol: float) -> bool:
-        change = current.change / problem.manifold.unit(current.point)
-        return current.state.progress.is_over(change, tol)
+        unit = current.state.descent.variables.unit(current.point)
+        return current.state.progress.is_over(current.change / unit, tol)
 
     def restart(
         self, problem: Problem, current: Iterate[LagrangianState]
     ) -> Iterate[LagrangianState] | None:
         """Go on with stricter aims, for as long as that gains something."""
-        here, this_round, descent, progress, ceiling = current.state
+        here, this_round, descent, progress, units = current.state
         if current.point is not here.point:  # the smoothing led away from a lower basin
-            return self.begin(problem, Trace(problem, current.point), width=1e-3)
+            return self.begin(problem, Trace(problem, current.point), {}, width=1e-3)
         if not (stricter := progress.stricter(current.cost)):
             return None
         # Narrow widths magnify rounding errors. With settled multipliers, wider ones do as well.
-        factor = (
-            min(100, 1 / descent.narrowing) if progress.mismatch < 1e-3 * progress.residual else 1
-        )
+        settled = progress.mismatch < 1e-3 * progress.residual
+        factor = min(100, 1 / descent.narrowing) if settled else 1
         smoothings = narrowed(this_round.smoothings, factor)
         here = Lagrangian(here.trace, without_concave(smoothings, here))
         descent.new_function(factor)
-        n_evals = descent.rescale(
-            problem, partial(_evaluate, problem, here.smoothings, math.inf), here.point
-        )
-        state = LagrangianState(
-            here, Round(smoothings, norm(here.gradient)), descent, stricter, ceiling
-        )
+        evaluate = partial(_evaluate, problem, here.smoothings, math.inf)
+        n_evals = descent.rescale(problem, evaluate, here.point)
+        state = LagrangianState(here, Round(smoothings, units.slope(here)), descent, stricter, units)
         return replace(current, state=state, finished=False, n_evals=n_evals)
 
     def advice(self, last: Iterate[LagrangianState]) -> str:

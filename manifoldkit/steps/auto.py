@@ -40,7 +40,7 @@ class Auto(Relay):
             trace, n_evals = Trace(problem, point), 1
             if trace.has_atoms:
                 relay = _CONSTRAINED if problem.constraints else _WITH_ATOMS
-                return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace))
+                return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace, {}))
         large = problem.manifold.dim > DENSE_LIMIT or problem.preconditioner
         start = (_LARGE if large else _SMALL).init(problem, point)
         return replace(start, n_evals=start.n_evals + n_evals)

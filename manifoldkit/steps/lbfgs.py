@@ -10,6 +10,7 @@ from ..objectives import Problem
 from ..objectives.sample import Subgradient
 from .base import Iterate, Step
 from .inner.descent import Descent
+from .inner.variables import Variables
 
 _STEPS_BETWEEN_SCALINGS = 300
 
@@ -34,7 +35,7 @@ class LBFGS(Step):
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[LBFGSState]:
         here = Subgradient(problem, point)
-        state = LBFGSState(here, Descent(here))
+        state = LBFGSState(here, Descent(here, Variables(problem.manifold, point)))
         return Iterate(point, here.value, math.nan, state, finished=not here.gradient.any())
 
     def update(
@@ -47,6 +48,9 @@ class LBFGS(Step):
             n_evals += descent.rescale(problem, evaluate, there.point)
         state = LBFGSState(there, descent)
         return Iterate(there.point, there.value, descent.length, state, {}, n_evals, there is here)
+
+    def vanished(self, problem: Problem, current: Iterate[LBFGSState], tol: float) -> bool:
+        return current.change <= tol * current.state.descent.variables.unit(current.point)
 
     def restart(self, problem: Problem, current: Iterate[LBFGSState]) -> Iterate[LBFGSState]:
         """Forget the curvature, and measure the variables' scales."""

@@ -1,7 +1,9 @@
 """Which atoms of a cost are smoothed, and how widely at first."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,47 +17,60 @@ from ..objectives.lagrangian import Lagrangian, Smoothing, Smoothings
 from ..objectives.scales import row_scales
 from ..objectives.tape import Key, Operation, Replay
 from ..objectives.trace import Trace
+from .inner.variables import Variables
 
 _FAR = 2  # widths from the kink
 _SHARE = 0.3  # of a typical term, which the first width is
 
 
-def first_smoothings(problem: Problem, trace: Trace) -> tuple[Smoothings, int]:
-    """Zero multipliers, and widths in the units of each atom; and the evaluations that took."""
+def first_variables(problem: Problem, trace: Trace, slopes: Mapping[Key, Array]) -> Variables:
+    """Variables that act alike on the atoms."""
+    rng = np.random.default_rng(0)
+
+    def shaken(point: Point) -> Any:
+        return SimpleNamespace(gradient=Trace(problem, point).shaken_gradient(slopes, rng))
+
+    return Variables(problem.manifold, trace.point, shaken)
+
+
+def first_smoothings(
+    problem: Problem, trace: Trace, variables: Variables, slopes: Mapping[Key, Array]
+) -> tuple[Smoothings, int]:
+    """Widths in the units of each atom, and the evaluations that took. Missing slopes are zero."""
     smoothings, n_evals = {}, 0
     for key in _kinked(trace):
         atom, z = trace.atoms[key].atom, trace.atoms[key].argument
-        if not (size := atom.term_size(z)):  # all terms are on their kinks, so look nearby
+        if not (size := atom.term_size(z)) or slopes:  # the terms may all be on their kinks
             n_evals += 1
             with suppress(KeyError, *OUT_OF_DOMAIN):
-                size = atom.term_size(
-                    Trace(problem, _probe(problem, trace, 0)[0]).atoms[key].argument
-                )
+                nearby = Trace(problem, _probe(problem, trace, variables, 0)[0])
+                size = atom.term_size(nearby.atoms[key].argument)
         # The slope of a maximum ends up spread over many entries, so it starts wider.
         share = _SHARE if atom.axis is not None or atoms.has_one_kink(atom) else 1.0
-        first = Smoothing(np.zeros_like(z), share * (size or 1.0), size or 1.0)
-        smoothings[key] = _centred(first, trace.atoms[key], first.multiplier)
+        smoothings[key] = Smoothing(z, share * (size or 1.0), size or 1.0)
     if trace.constraints:
-        smoothings, n_evals = {**smoothings, **_for_constraints(problem, trace)}, n_evals + 1
-    return smoothings, n_evals
+        smoothings, n_evals = smoothings | _for_constraints(problem, trace, variables), n_evals + 1
+    return {
+        key: _centred(each, trace.atoms[key], slopes.get(key, np.zeros_like(each.multiplier)))
+        for key, each in smoothings.items()
+    }, n_evals
 
 
-def _for_constraints(problem: Problem, trace: Trace) -> Smoothings:
+def _for_constraints(problem: Problem, trace: Trace, variables: Variables) -> dict[Key, Smoothing]:
     """Widths at which the cost's own slope pushes the point about one step past a constraint."""
-    probes = [_probe(problem, trace, seed) for seed in range(8)]
+    probes = [_probe(problem, trace, variables, seed) for seed in range(8)]
     length, root = probes[0][1], math.sqrt(problem.manifold.dim or 1)
-    slope = norm(trace.differentiate(Replay(trace.tape, None))[1])
+    slope = norm(variables.scaled(trace.differentiate(Replay(trace.tape, None))[1]))
     with suppress(*OUT_OF_DOMAIN):  # the start may be the minimum without constraints
-        slope = max(
-            slope, np.nan_to_num(abs(problem.cost(probes[0][0]) - trace.cost), posinf=0) / length
-        )
+        rise = abs(problem.cost(probes[0][0]) - trace.cost)
+        slope = max(slope, np.nan_to_num(rise, posinf=0) / length)
     smoothings = {}
     for key, constraint in zip(trace.constraints, problem.constraints):
         z = trace.atoms[key].argument
         steepness = row_scales([(constraint.values(x) - z) * (root / d) for x, d in probes])
         reach = max(length, np.max(trace.violations()[key] / steepness, initial=0.0))
         width = steepness**2 * (reach / (slope or 1.0))
-        smoothings[key] = Smoothing(np.zeros_like(z), width, steepness * (length / root))
+        smoothings[key] = Smoothing(z, width, steepness * (length / root))
     return smoothings
 
 
@@ -124,13 +139,12 @@ def _kinked(trace: Trace) -> list[Key]:
     ]
 
 
-def _probe(problem: Problem, trace: Trace, seed: int) -> tuple[Point, float]:
+def _probe(problem: Problem, trace: Trace, variables: Variables, seed: int) -> tuple[Point, float]:
     """A random point where the constraints are defined, up to a step away; and its distance."""
-    manifold = problem.manifold
-    length, direction = (
-        manifold.typical_step(trace.point),
-        manifold.random_tangent_vector(trace.point, seed),
-    )
+    manifold, frame = problem.manifold, trace.coordinates
+    length = variables.typical_step(trace.point)
+    random = frame.of_tangent(manifold.random_tangent_vector(trace.point, seed))
+    direction = frame.to_tangent(variables.scaled(random))
     for _ in range(20):
         point = manifold.retraction(trace.point, length * direction)
         with suppress(*OUT_OF_DOMAIN):

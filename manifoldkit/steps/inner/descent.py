@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 from ..._utils.arrays import Array, Point
-from ..._utils.linalg import norm
 from ...objectives import Problem
-from ...objectives.scales import variable_scales
 from .curvature import Curvature
 from .line_search import Found, Sample, line_search
+from .variables import Variables
 
 Evaluate = Callable[[Point], Any]
 
@@ -18,9 +17,9 @@ Evaluate = Callable[[Point], Any]
 class Descent:
     """What L-BFGS has learnt of a function, from its `first` evaluation on. It is mutable."""
 
-    def __init__(self, first: Sample) -> None:
+    def __init__(self, first: Sample, variables: Variables) -> None:
         self.curvature = Curvature(first.gradient.size)
-        self.scales: Array | None = None
+        self.variables = variables
         self.length = math.inf  # of the last move, in the scaled variables
         self._first_value = first.value
 
@@ -31,16 +30,17 @@ class Descent:
         """Move against H·g. With no memory yet, the first trial has a typical length."""
         direction = self.curvature.times(-here.gradient, self._guess(problem, here), False)
         if not self.curvature.count:
-            direction = direction * (self._first_length(problem, here) / (norm(direction) or 1.0))
+            length = self._first_length(problem, here)
+            direction = direction * (length / (self.variables.length(direction) or 1.0))
         return self._search(problem, evaluate, here, direction, flatness=0.9)
 
     def rescale(self, problem: Problem, evaluate: Evaluate, point: Point) -> int:
         """Measure the variables' scales, and return the evaluations that took."""
-        self.scales, n_evals = variable_scales(problem.manifold, evaluate, point)
-        return n_evals
+        self.variables = Variables(problem.manifold, point, evaluate)
+        return self.variables.n_evals
 
     def _first_length(self, problem: Problem, here: Any) -> float:
-        return problem.manifold.typical_step(here.point)
+        return self.variables.typical_step(here.point)
 
     def _search(
         self, problem: Problem, evaluate: Evaluate, here: Sample, direction: Array, flatness: float
@@ -52,12 +52,12 @@ class Descent:
             self.curvature.forget()
         else:
             self.curvature.learn(found.move, found.sample.gradient - here.gradient)
-        self.length = norm(found.move if self.scales is None else found.move / self.scales)
+        self.length = self.variables.length(found.move)
         return found
 
     def _guess(self, problem: Problem, here: Sample) -> Callable[[Array], Array] | None:
         """The inverse Hessian up to a factor, as far as the problem, manifold or scales tell it."""
-        frame, scales = here.coordinates, self.scales
+        frame, scales = here.coordinates, self.variables.scales
         if problem.preconditioner:
             precondition: Any = partial(problem.preconditioner, here.point)
         elif not (precondition := problem.manifold.preconditioner(here.point, self.length)):

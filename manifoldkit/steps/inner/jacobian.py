@@ -15,6 +15,7 @@ from ...objectives.derivatives import NotFinite
 from ...objectives.lagrangian import Lagrangian
 from ...objectives.trace import Trace
 from .sparsity import Pattern, find_pattern
+from .variables import Variables
 
 _STEP, _MOST_COLOURS = 1e-6, 40
 
@@ -31,7 +32,7 @@ class Linearization:
     The unknowns are the numbers in an orthogonal basis of each block's tangent space.
     """
 
-    def __init__(self, problem: Problem, here: Lagrangian, scales: Array | None) -> None:
+    def __init__(self, problem: Problem, here: Lagrangian, variables: Variables) -> None:
         self._problem, manifold, frame = problem, problem.manifold, here.coordinates
         self._frozen = {  # so wide that u stays at y
             key: here.smoothings[key]._replace(
@@ -47,9 +48,9 @@ class Linearization:
             random = np.random.default_rng(0).standard_normal((self.dim, self.copies * size))
             tangent = np.array([frame.of_tangent(frame.to_tangent(each)) for each in random])
             self._basis = np.linalg.qr(tangent.T.reshape(self.copies, size, self.dim))[0]
-        if scales is not None:
-            self._basis = self._basis * scales.reshape(self.copies, size, 1)
-        self._step = _STEP * manifold.unit(here.point)
+        if variables.scales is not None:
+            self._basis = self._basis * variables.scales.reshape(self.copies, size, 1)
+        self._step = _STEP * variables.unit(here.point)
 
     def expand(self, unknowns: Array) -> Array:
         """The coordinates of the vector that has these numbers in the basis."""

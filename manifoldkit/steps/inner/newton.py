@@ -14,6 +14,7 @@ from .jacobian import Jacobian, Linearization
 from .line_search import Found
 from .prices import Prices, dense_prices, evaluation_price, may_be_sparse, sparse_prices
 from .sparsity import Pattern
+from .variables import Variables
 
 _STEPS_PER_FACTORIZATION = 3
 
@@ -25,8 +26,8 @@ class NewtonDescent(Descent):
     so far would spend more than all of it. Prices are counted, not timed, so runs are repeatable.
     """
 
-    def __init__(self, first: Lagrangian) -> None:
-        super().__init__(first)
+    def __init__(self, first: Lagrangian, variables: Variables) -> None:
+        super().__init__(first, variables)
         self.narrowing = 1.0
         self.digits = 0.0  # gained so far
         self._spent, self._next_look = 0, 25
@@ -60,10 +61,11 @@ class NewtonDescent(Descent):
         return found._replace(n_evals=found.n_evals + n_evals) if n_evals else found
 
     def _first_length(self, problem: Problem, here: Lagrangian) -> float:
-        curvature = here.mean_curvature(problem.manifold.dim)
-        return (
-            norm(here.gradient) / curvature if curvature else super()._first_length(problem, here)
-        )
+        """Weiszfeld's, for a sum of norms: the slope over the mean curvature of its majorant."""
+        scaled = self.variables.scaled
+        if bend := norm(scaled(here.curvature_sample())):
+            return norm(scaled(here.gradient)) / bend * problem.manifold.dim / bend
+        return super()._first_length(problem, here)
 
     def _newton_step(self, problem: Problem, evaluate: Evaluate, here: Lagrangian) -> Found:
         assert self._jacobian
@@ -75,7 +77,7 @@ class NewtonDescent(Descent):
         self._age, self._since_jacobian = self._age + 1, self._since_jacobian + found.n_evals
         if self._age >= _STEPS_PER_FACTORIZATION or found.sample is None:
             self._inverse = None
-        tiny = self.length <= 1e-9 * problem.manifold.unit(here.point)  # its effect is rounding
+        tiny = self.length <= 1e-9 * self.variables.unit(here.point)  # its effect is rounding
         self._error = (
             0.0
             if tiny or not found.sample
@@ -95,7 +97,7 @@ class NewtonDescent(Descent):
                 self._prices = self._pattern = self._jacobian = None
                 return n_evals
         if not jacobian or (self._error > 0.02 and self._since_jacobian > prices.jacobian / 2):
-            jacobian = Jacobian(Linearization(problem, here, self.scales), self._pattern)
+            jacobian = Jacobian(Linearization(problem, here, self.variables), self._pattern)
             n_evals, self._since_jacobian = n_evals + jacobian.linearization.n_evals, 0.0
         self._jacobian = jacobian
         self._inverse = inverse_hessian(jacobian, here, self._damping, self.narrowing)
@@ -114,7 +116,7 @@ class NewtonDescent(Descent):
         self._prices = dense._replace(final=False)
         if not self._pays(Prices(jacobian=60, factorization=15)):  # a guess, before the search
             return 0
-        linearization = Linearization(problem, here, self.scales)
+        linearization = Linearization(problem, here, self.variables)
         pattern = linearization.pattern()
         sparse = pattern and sparse_prices(pattern, linearization.dim, price)
         if sparse and sparse.total < dense.total:

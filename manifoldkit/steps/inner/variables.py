@@ -1,0 +1,50 @@
+"""The scaled variables x/scale in which a descent measures its lengths."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..._utils.arrays import Array, Point
+from ..._utils.linalg import norm
+from ...manifolds import Manifold
+from ...objectives.scales import point_sizes, variable_scales
+
+
+class Variables:
+    """Scales that make all variables act alike near `point`, and give that point the size 1.
+
+    `evaluate` returns something that has a `gradient`. Without it, or if the variables act alike
+    already, `scales` is `None` and lengths are the manifold's own.
+    """
+
+    def __init__(
+        self, manifold: Manifold, point: Point, evaluate: Callable[[Point], Any] | None = None
+    ) -> None:
+        self._manifold, self.scales, self.n_evals = manifold, None, 0
+        if evaluate:
+            self.scales, self.n_evals = variable_scales(manifold, evaluate, point)
+        if self.scales is not None:
+            self.scales *= norm(point_sizes(manifold, point) / self.scales) or 1.0
+        self._first_step = self.typical_step(point)
+
+    def scaled(self, numbers: Array) -> Array:
+        """A gradient in these variables; or a move in them, in the manifold's coordinates."""
+        return numbers if self.scales is None else self.scales * numbers
+
+    def length(self, move: Array) -> float:
+        """The length in these variables of a move in the manifold's coordinates."""
+        return norm(move if self.scales is None else move / self.scales)
+
+    def unit(self, point: Point) -> float:
+        """`Manifold.unit` in these variables."""
+        return self._manifold.unit(point) if self.scales is None else 1.0
+
+    def typical_step(self, point: Point) -> float:
+        """`Manifold.typical_step` in these variables."""
+        if self.scales is None:
+            return self._manifold.typical_step(point)
+        return 0.3 * (self.length(point_sizes(self._manifold, point)) or 1.0)
+
+    def are_outgrown(self, point: Point) -> bool:
+        """Whether the point has become far larger or smaller than it was."""
+        step = self.typical_step(point)
+        return not 0.01 < step / self._first_step < 100 and step > 1e-6 * self.unit(point)
