@@ -5,6 +5,8 @@ Compressed modes
 Localized low-energy states (Ozoliņš, Lai, Caflisch and Osher, 2013).
 
 Minimize tr(XᵀHX) + μ‖X‖₁ over orthonormal X, where H = −½ d²/dx² on a ring of length 50.
+
+The check is the cost that ManPG reaches in table 1 of Wang and Yang's paper on ManPQN.
 """
 
 import numpy as np
@@ -15,6 +17,7 @@ import manifoldkit as mk
 from manifoldkit import plotting
 
 LENGTH = 50
+PUBLISHED = {64: 1.424, 128: 1.885, 256: 2.489, 512: 3.286}
 
 
 def make_problem(n, n_modes=4, weight=0.1):
@@ -24,16 +27,14 @@ def make_problem(n, n_modes=4, weight=0.1):
     )
     H = stencil.tocsr() / (2 * (LENGTH / n) ** 2)
     return mk.CompositeProblem(
-        mk.Stiefel(n, n_modes),
-        lambda X: np.vdot(X, H @ X),
-        mk.L1(weight),
-        gradient=lambda X: 2 * (H @ X),
+        mk.Stiefel(n, n_modes), lambda X: (X * mk.atoms.matmul(H, X)).sum(), mk.L1(weight)
     )
 
 
 def draw(seed, n=256):
     result = mk.solve(make_problem(n), n_starts=4, rng=seed)  # there are local minima
     print(result)
+    print(f"The published cost is {PUBLISHED[n]}.")
 
     _, (left, right) = plotting.subplots(1, 2)
     modes = result.point * np.sign(result.point.sum(axis=0))

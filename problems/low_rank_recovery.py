@@ -3,6 +3,9 @@ Low-rank recovery
 =================
 
 Minimize ‖UVᵀ − M‖₁, to see a low-rank matrix through gross errors.
+
+See Li, Zhu, So and Vidal, "Nonconvex robust low-rank matrix recovery" (2020). The check is the
+planted matrix.
 """
 
 import numpy as np
@@ -31,6 +34,7 @@ def draw(seed):
     problem = make_problem(M, rank=3)
     result = mk.solve(problem, record={"error": lambda x: problem.distance(x, truth)}, rng=seed)
     print(result)
+    print(f"The planted matrix is {problem.distance(result.point, truth):.0e} away.")
 
     _, axes = plotting.subplots(1, 3)
     U, V = result.point

@@ -5,6 +5,9 @@ Robust phase retrieval
 Find x from squares bᵢ = (aᵢᵀx)², some of them wrong.
 
 Minimize :math:`\sum_i |(a_i^\top x)^2 - b_i|`. The answer is defined up to its sign.
+
+See Duchi and Ruan, "Solving (most) of a set of quadratic equalities" (2019). The check is the
+planted signal.
 """
 
 import numpy as np
@@ -48,6 +51,7 @@ def draw(seed):
         name: mk.solve(problem, s, start, record=record, rng=seed) for name, s in steps.items()
     }
     print(results["default"])
+    print(f"The planted signal is {problem.distance(results['default'].point, truth):.0e} away.")
 
     _, (left, right) = plotting.subplots(1, 2)
     left.plot(problem.align(start, truth), ":", color="grey", label="start")

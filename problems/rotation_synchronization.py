@@ -5,6 +5,9 @@ Rotation synchronization
 Find rotations Rᵢ from ratios Mᵢⱼ ≈ RᵢRⱼᵀ, many of them wrong.
 
 Minimize Σ ‖Rᵢ − MᵢⱼRⱼ‖. The answer is defined up to one rotation applied to all.
+
+See Wang and Singer, "Exact and stable recovery of rotations for robust synchronization" (2013). The
+check is the planted rotations.
 """
 
 import numpy as np
@@ -19,12 +22,8 @@ def make_instance(seed, count=30, wrong_share=0.4):
     rng = np.random.default_rng(seed)
     truth, (i, j) = mk.Rotations(3, count).random_point(rng), np.triu_indices(count, 1)
     wrong = rng.random((len(i), 1, 1)) < wrong_share
-    return (
-        i,
-        j,
-        np.where(wrong, mk.Rotations(3, len(i)).random_point(rng), truth[i] @ truth[j].mT),
-        truth,
-    )
+    ratios = np.where(wrong, mk.Rotations(3, len(i)).random_point(rng), truth[i] @ truth[j].mT)
+    return i, j, ratios, truth
 
 
 def make_problem(i, j, ratios):
@@ -49,6 +48,7 @@ def draw(seed):
     record = {"error": lambda R: problem.distance(R, truth)}
     result = mk.solve(problem, x0=spectral_start(i, j, ratios), record=record)
     print(result)
+    print(f"The planted rotations are {problem.distance(result.point, truth):.0e} away.")
 
     _, (left, right) = plotting.subplots(1, 2)
     plotting.convergence(result, ax=left)

@@ -3,6 +3,10 @@ Sparse PCA
 ==========
 
 Minimize −tr(XᵀCX) + μ‖X‖₁ over orthonormal loadings X, for a covariance C.
+
+A ``CompositeProblem`` is solved by proximal steps, so the zeros are exact. See Chen, Ma, So and
+Zhang, "Proximal gradient method for nonsmooth optimization over the Stiefel manifold" (2020). The
+check is the planted support.
 """
 
 import numpy as np
@@ -35,6 +39,8 @@ def draw(seed):
     samples, truth = make_instance(seed)
     result, dense = sparse_pca(samples, 3, weight=1.4)
     print(result)
+    wrong = (mk.symmetries.signed_permutation(result.point, truth) != 0) != (truth != 0)
+    print(f"The support differs from the planted one in {wrong.sum()} of {wrong.size} entries.")
 
     _, axes = plotting.subplots(1, 2, sharex=True, sharey=True)
     for ax, name, loadings in zip(axes, ["PCA", "sparse PCA"], [dense, result.point]):

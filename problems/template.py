@@ -18,9 +18,8 @@ def make_instance(seed):
     """Data with a known answer, so that the error can be measured."""
     rng = np.random.default_rng(seed)
     truth = mk.Sphere(3).random_point(rng)
-    return np.vstack(
-        [np.outer(rng.standard_normal(60), truth), rng.standard_normal((40, 3))]
-    ), truth
+    inliers, outliers = np.outer(rng.standard_normal(60), truth), rng.standard_normal((40, 3))
+    return np.vstack([inliers, outliers]), truth
 
 
 def make_problem(X):
