@@ -1,8 +1,9 @@
-"""Orthogonal dictionary learning: success rates, time beside ICA, scaling, and image patches."""
+"""Orthogonal dictionary learning: success rates, untidy data, time beside ICA, scaling, patches."""
 
 import runpy
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -33,30 +34,86 @@ def by_picard(Y: np.ndarray, seed: int) -> np.ndarray:
 QUICK = {
     "FastICA": by_fastica,
     "learn_dictionary": lambda Y, seed: odl.learn_dictionary(Y, rng=seed).dictionary,
+}
+OTHER_ROUTES = {
     "OrthogonalDictionaryLearning": lambda Y, seed: (
         OrthogonalDictionaryLearning(random_state=seed).fit(Y).components_.T
     ),
-}
-SLOW = {
-    "ODL, default step": lambda Y, seed: mk.solve(odl.ODL(Y), rng=seed).point,
-    "Picard": by_picard,
+    "solve(ODL(Y))": lambda Y, seed: mk.solve(odl.ODL(Y), rng=seed).point,
 }
 
 
-def beside_ica(size: int, noise: float, methods: dict, n_seeds: int) -> None:
+def beside_ica(size: int, noise: float, methods: dict, n_seeds: int) -> list[dict]:
     """FastICA can be slower on two threads than on one, so every method is timed both ways."""
     seeds = range(FIRST_SEED, FIRST_SEED + n_seeds)
     instances = {seed: odl.random_instance(size, noise=noise, rng=seed) for seed in seeds}
     rows = []
     for name, method in methods.items():
-        row = {"method": name}
+        row = {"data": f"D = {size}" + f", noise {noise}" * bool(noise), "seeds": n_seeds}
+        row["method"] = name
         for column, threads in [("ms, one thread", 1), ("ms, all threads", None)]:
             with threadpool_limits(threads):
                 runs = [timed(lambda f=method, s=s: f(instances[s].Y, s), 1) for s in seeds]
             row[column] = 1e3 * np.median([seconds for seconds, _ in runs])
         errors = [instances[seed].error(atoms) for seed, (_, atoms) in zip(seeds, runs)]
         rows.append(row | {"error": np.median(errors)})
-    table(f"D = {size}, noise {noise} (medians of {n_seeds} seeds)", rows)
+    return rows
+
+
+def times() -> None:
+    cases = [
+        (70, 0, QUICK | OTHER_ROUTES, 15),
+        (70, 0, {"Picard": by_picard}, 1),
+        (150, 0, QUICK, 5),
+        *((size, 0.1, QUICK, 15 if size < 150 else 5) for size in (20, 70, 150)),
+        (70, 0.3, QUICK, 5),
+    ]
+    table("Beside ICA", [row for case in cases for row in beside_ica(*case)])
+
+
+def with_fills(Y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.where(rng.random(Y.shape) < 0.05, -9999, Y)
+
+
+def with_far_samples(Y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.vstack([Y, 1e3 * rng.normal(size=(40, Y.shape[1]))])
+
+
+UNTIDY = {  # from the codes S and the atoms A, the samples
+    "a bias of 0.1": lambda S, A, rng: S @ A.T + 0.1,
+    "a bias of 1,000 and noise 0.05": lambda S, A, rng: S @ A.T + rng.normal(1e3, 0.05, S.shape),
+    "rounded to 0.1": lambda S, A, rng: (S @ A.T).round(1),
+    "depths from whole disparities": lambda S, A, rng: 1e3 / (1e3 / (S @ A.T + 10)).round(),
+    "yes/no codes": lambda S, A, rng: (S != 0) @ A.T,
+    "positive codes and a bias": lambda S, A, rng: abs(S) @ A.T + 5,
+    "5% of entries are −9999": lambda S, A, rng: with_fills(S @ A.T, rng),
+    "2% of samples are far off": lambda S, A, rng: with_far_samples(S @ A.T, rng),
+    "Gaussian atoms, whitened": lambda S, A, rng: S @ A.T + 1,
+}
+
+
+def untidy(name: str, n_seeds: int = 50) -> dict:
+    whiten, ours, theirs, n_converged = name.endswith("whitened"), [], [], 0
+    for seed in range(FIRST_SEED, FIRST_SEED + n_seeds):
+        rng = np.random.default_rng(seed)
+        planted = odl.random_instance(20, 2000, 0.2, rng=rng)
+        if whiten:
+            atoms = rng.normal(size=(20, 20))
+            planted = replace(planted, dictionary=atoms / np.linalg.norm(atoms, axis=0))
+        Y = UNTIDY[name](planted.codes, planted.dictionary, rng)
+        with warnings.catch_warnings(action="ignore"):
+            fit = odl.learn_dictionary(Y, rng=seed, whiten=whiten)
+            mixing = FastICA(random_state=seed).fit(Y).mixing_
+        ours.append(planted.error(fit.dictionary))
+        theirs.append(planted.error(mixing / np.linalg.norm(mixing, axis=0)))
+        n_converged += fit.result.converged
+    return {
+        "data": name,
+        "converged": f"{n_converged} of {n_seeds}",
+        "median error": np.median(ours),
+        "worst error": max(ours),
+        "FastICA, median error": np.median(theirs),
+    }
 
 
 def success_rate(size: int, n_samples: int | None, sparsity: float, n_seeds: int) -> dict:
@@ -106,9 +163,7 @@ def image_patches() -> None:
 
 def run(shared: Path) -> None:
     success_rates()
-    beside_ica(70, 0, QUICK, 15)
-    beside_ica(70, 0, SLOW, 1)
-    beside_ica(150, 0, QUICK, 5)
-    beside_ica(70, 0.1, QUICK, 5)
+    table("Untidy samples (D = 20)", [untidy(name) for name in UNTIDY])
+    times()
     scaling()
     image_patches()

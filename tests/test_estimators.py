@@ -66,7 +66,7 @@ def test_imputer_takes_masks_and_sparse_arrays():
         assert RobustImputer(2).fit_transform(form) == pytest.approx(clean, abs=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore:The codes are no sparser")  # the table is Gaussian
+@pytest.mark.filterwarnings("ignore:.*no sparser than Gaussian")  # the table is Gaussian
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_frames_set_output_and_pickle(kind):
     frame = pd.DataFrame(low_rank_table()[0]).rename(

@@ -4,18 +4,8 @@ At a sharp minimum many residuals are zero. A descent gains a digit in several p
 two digits are enough to tell which residuals those are. Least squares on them then gains all the
 other digits at once, and their subgradients prove that the point is stationary.
 
-A problem subclasses `SumOfNorms`, which gives it `certify`, and chains its steps in `ExactFinish`:
-
-    class DPCP(SumOfNorms):
-        residual_scale = ...  # a sample's root mean square length over √D; with a basis, over √d
-
-        def residuals(self, point):
-            return SubspaceResiduals(self.X, point, by_normals=True)
-
-        def default_step(self):
-            return ExactFinish((RSGM(Geometric(0.25, 0.75)), SpaceDilation()), turns=(20,))
-
-A step that knows better when to try, and with which bound, calls `fit_zeros` itself.
+A problem subclasses `SumOfNorms`, which gives it `certify`. It chains its steps in `ExactFinish`,
+or has a step that knows when to call `fit_zeros`.
 """
 
 import math
@@ -168,9 +158,7 @@ def fit_zeros(problem: SumOfNorms, point: Array, bound: Any) -> tuple[Array | No
         residuals = problem.residuals(point)
         means = np.einsum("i...,i...->...", residuals.norms, chosen) / counts
         worst = float(means.max())
-        stalled = 2.3 * worst > widest * (
-            1 if passes < 4 else 0.8
-        )  # the first steps may gain little
+        stalled = 2.3 * worst > (1 if passes < 4 else 0.8) * widest  # early steps may gain little
         if worst <= problem.precision * scale or stalled:
             return point if 8 * worst <= problem.zero_level * scale else None, passes
         # Once the zeros stand far apart from the rest, leave room for the largest of them.

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import manifoldkit as mk
 from manifoldkit.problems import odl
 
 
@@ -72,12 +73,52 @@ def test_yes_no_columns_and_constant_ones_are_their_own_atoms():
     assert odl.Instance(None, atoms, None).error(fit.dictionary) < 1e-9
 
 
-@pytest.mark.parametrize("share", [np.full(20, 0.04), 0.3 * np.eye(20)[3]], ids=["all", "one"])
-def test_samples_with_a_fill_value_are_left_out(share):
+def test_several_yes_no_atoms_among_others():
+    truth, answers = planted(0), np.random.default_rng(1).random((2000, 4)) < 0.3
+    fit = odl.learn_dictionary(np.c_[truth.codes[:, 4:], answers] @ truth.dictionary.T, rng=0)
+    assert fit.result.converged
+    assert truth.error(fit.dictionary) < 1e-9
+
+
+@pytest.mark.parametrize("fill", [-9999, 0, 1e30, 100 + np.arange(20)])
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.7 * np.eye(20)[3]], ids=["few", "many", "column"])
+def test_samples_with_a_fill_value_are_left_out(share, fill):
     truth, missing = planted(0), np.random.default_rng(1).random((2000, 20)) < share
-    fit = odl.learn_dictionary(np.where(missing, -9999, truth.Y + 15), rng=0)
+    fit = odl.learn_dictionary(np.where(missing, fill, truth.Y + 15), rng=0)
     assert fit.result.converged
     assert fit.n_left_out == missing.any(axis=1).sum()
+    assert truth.error(fit.dictionary) < 1e-9
+
+
+def test_a_fill_value_in_nearly_every_sample_is_doubted():
+    missing = np.random.default_rng(1).random((2000, 20)) < 0.25
+    with pytest.warns(mk.ConvergenceWarning, match="fill value"):
+        fit = odl.learn_dictionary(np.where(missing, -9999, planted(0).Y), rng=0)
+    assert not fit.result.converged
+
+
+def test_whitening_doubts_a_direction_that_is_lost_in_the_noise():
+    truth, rng = planted(0), np.random.default_rng(1)
+    Y = truth.Y * np.r_[np.ones(19), 1e-5] + 1e-3 * rng.normal(size=(2000, 20))
+    with pytest.warns(mk.ConvergenceWarning, match="1 of the 20 atoms"):
+        odl.learn_dictionary(Y, rng=0, whiten=True)
+
+
+@pytest.mark.parametrize(
+    "used",
+    [
+        lambda rng: (np.arange(20_000)[:, None] + np.arange(10)) % 2,
+        lambda rng: rng.random((20_000, 10)) < np.r_[np.ones(7), np.full(3, 0.005)],
+        lambda rng: rng.random((20_000, 1)) < 0.02,
+    ],
+    ids=["atoms take turns", "some atoms are rare", "most samples are silent"],
+)
+def test_no_atom_is_missed_by_working_on_part_of_the_samples(used):
+    truth = odl.random_instance(10, 20_000, rng=0)
+    Y = truth.codes * used(np.random.default_rng(1)) @ truth.dictionary.T
+    fit = odl.learn_dictionary(Y, rng=0)
+    assert fit.result.converged
+    assert fit.result.n_evals < 100
     assert truth.error(fit.dictionary) < 1e-9
 
 

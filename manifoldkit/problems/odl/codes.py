@@ -27,7 +27,6 @@ class SparseCodes(SumOfNorms):
     residual_scale = 1.0
     precision = 5e-12
     typical_slope = 0.19
-    _few: Self | None = None
     _last_cost: tuple[Array, float] | None = None
 
     def penalty(self, point: Array) -> tuple[float, Array | float]:
@@ -72,28 +71,34 @@ class SparseCodes(SumOfNorms):
         """The same problem on other samples."""
         other = copy.copy(self)
         other.Y = Y
-        for cached in ("scale", "single", "probe", "_few", "_last_cost"):
+        for cached in ("scale", "single", "probe", "few", "_moments", "_last_cost"):
             vars(other).pop(cached, None)
         return other
 
     def thinned(self, count: float) -> Self:
-        """The same problem on evenly spaced samples: at least `count`, if there are so many."""
-        stride = int(len(self.Y) / count)
-        return self if stride < 2 else self.with_samples(np.ascontiguousarray(self.Y[::stride]))
+        """The same problem on `count` samples, or as many more as it takes to see rare atoms."""
+        part = self.with_samples(evenly_spaced(self.Y, count))
+        if part.Y is self.Y:
+            return part
+        margin = np.linalg.eigvalsh(part._moments - 0.2 * self._moments)[0]
+        return part if margin > -1e-5 else self.thinned(4 * count)
 
-    @property
+    @cached_property
+    def _moments(self) -> Array:
+        return self.single.T @ self.single / len(self.Y)
+
+    @cached_property
     def few(self) -> Self:
         """The same problem on a third of the usual 10·D^1.5 samples, which is mostly enough."""
-        few = self._few or self.thinned(max(3.3 * (self.Y.shape[1] - 1) ** 1.5, 1000))
-        self._few = None if few is self else few
-        return few
+        return self.thinned(max(3.3 * (self.Y.shape[1] - 1) ** 1.5, 1000))
 
     @cached_property
     def probe(self) -> Array:
         """A few distinct samples, in units of `scale`. Copies of one would pass for sparsity."""
-        Y = self.thinned(2 * self.Y.shape[1] + 250).Y / self.scale
-        fingerprints = (Y @ np.cos(np.arange(Y.shape[1]))).round(9)
-        return Y[np.unique(fingerprints, return_index=True)[1]]
+        D = self.Y.shape[1]
+        fingerprints = (self.Y @ (np.cos(np.arange(D)) / self.scale)).round(9)
+        distinct = np.unique(fingerprints, return_index=True)[1]
+        return self.Y[evenly_spaced(distinct, 2 * D + 250)] / self.scale
 
     def small_codes(self, point: Array) -> Array:
         """For each atom, the size that 15% of the codes stay below, beyond those it can fit."""
@@ -121,12 +126,27 @@ class SparseCodes(SumOfNorms):
         return self.manifold.projection(point, step)
 
 
-def energies(codes: Array, offset: Array, chosen: Array) -> Array:
-    """At (i, j), the sum of the squared codes i of the samples chosen for atom j.
+def density(codes: Array) -> Array:
+    """For each column, ‖·‖₁²/‖·‖₂², scaled to be the share of Gaussian codes among zeros."""
+    mass, energy = np.einsum("ij->j", np.abs(codes)), np.einsum("ij,ij->j", codes, codes)
+    return math.pi / 2 * mass**2 / (len(codes) * energy + 1e-30)
 
-    The samples' column for the `offset`, if any, counts as one more code. `codes` is overwritten.
+
+def evenly_spaced(Y: Array, count: float) -> Array:
+    """At least `count` rows, if there are so many. The golden ratio avoids any period of theirs."""
+    if (stride := int(len(Y) / count)) < 2:
+        return Y
+    steps = np.arange(len(Y) // stride)
+    return Y.take(((steps + steps * 0.618033988749895 % 1) * stride).astype(int), axis=0)
+
+
+def energies(codes: Array, Y: Array, weights: Array) -> Array:
+    """At (i, j), the sum of the squared codes i, under the samples' weights for atom j.
+
+    The column of `Y` for an offset, if any, counts as one more code. `codes` is overwritten.
     """
-    return np.concatenate([np.square(codes, out=codes).T @ chosen, np.square(offset).T @ chosen])
+    squares = np.square(codes, out=codes), np.square(Y[:, codes.shape[1] :], dtype=codes.dtype)
+    return np.concatenate([each.T @ weights for each in squares], dtype=float)
 
 
 class CodeResiduals(Residuals):
@@ -146,10 +166,7 @@ class CodeResiduals(Residuals):
         rows = np.flatnonzero(chosen.any(axis=1))
         Y, codes = self.problem.single.take(rows, axis=0), self.codes.take(rows, axis=0)
         mask = chosen.take(rows, axis=0).astype(np.float32)
-        values, curvature = (
-            codes * mask,
-            energies(codes, Y[:, codes.shape[1] :], mask).astype(float),
-        )
+        values, curvature = codes * mask, energies(codes, Y, mask)
         curvature += 1e-9 * curvature.max() + 1e-30
 
         def times(V: Array) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm
-from ..robust import magnitude_quantile
+from ..robust import magnitude_quantile, order_statistic
 from ..samples import row_lengths, unit_rows
+from .codes import evenly_spaced
 from .problem import ShiftedODL
 
 
@@ -26,31 +27,38 @@ class Coordinates:
         The unit vectors of the coordinates, as columns in the space of the samples.
     spread
         The typical distance of a sample from the centre.
-    n_left_out
-        The number of samples that hold a fill value.
+    n_filled, n_left_out
+        How many samples hold a fill value. They are left out, unless too few would remain.
     """
 
     problem: ShiftedODL
     centre: Array
     axes: Array
     spread: float
-    n_left_out: int
+    n_filled: int = 0
+    n_left_out: int = 0
 
     @classmethod
     def of(cls, Y: Array, whiten: bool) -> "Coordinates":
-        centre, rows, lengths = _around_centre(Y)
-        if n_left_out := int(np.count_nonzero(filled := _filled(Y, rows, lengths))):
-            centre, rows, lengths = _around_centre(Y[~filled])
+        filled = _filled(Y)
+        n_filled = int(np.count_nonzero(filled))
+        n_left_out = n_filled if len(Y) - n_filled >= 2 * Y.shape[1] + 10 else 0
+        centre, rows, lengths = _around_centre(Y[~filled] if n_left_out else Y)
         if not lengths.any():  # any atoms will do, so let the first point to the samples
             axis = unit_rows(centre[None]).T if centre.any() else np.eye(len(centre), 1)
-            return cls(ShiftedODL(np.array([[0.0, 1.0]]), True), centre, axis, norm(centre), 0)
+            return cls(ShiftedODL(np.array([[0.0, 1.0]]), True), centre, axis, norm(centre))
+
+        # Copies of the centre say nothing of the atoms, and must not crowd out the other samples.
+        if (surplus := np.flatnonzero(lengths == 0)[np.count_nonzero(lengths) :]).size:
+            rows, lengths = np.delete(rows, surplus, axis=0), np.delete(lengths, surplus)
 
         # A last column, of the size of the others, carries the offset.
         spread = max(magnitude_quantile(lengths[lengths > 0]), 1e-30 * lengths.max())
         rows[:, -1] = height = spread / math.sqrt(len(centre))
         rows /= np.hypot(lengths, height)[:, None]
         rows, axes = _whitened(rows) if whiten else _within_span(rows)
-        return cls(ShiftedODL(rows, not whiten), centre, height * axes, spread, n_left_out)
+        problem = ShiftedODL(rows, not whiten)
+        return cls(problem, centre, height * axes, spread, n_filled, n_left_out)
 
     def with_lengths(self) -> ShiftedODL:
         """The problem for noisy samples, of which the long ones are the more reliable.
@@ -71,7 +79,7 @@ class Coordinates:
 
 def _around_centre(Y: Array) -> tuple[Array, Array, Array]:
     """About the geometric median, the samples less it with a spare column, and their lengths."""
-    few = Y[:: max(len(Y) // 400, 1)]
+    few = evenly_spaced(Y, 400)
     centre = np.sort(few.T)[:, len(few) // 2]
     for _ in range(5):  # Weiszfeld's iteration
         if not (lengths := row_lengths(deviations := few - centre)).all():
@@ -82,19 +90,21 @@ def _around_centre(Y: Array) -> tuple[Array, Array, Array]:
     return centre, rows, row_lengths(np.subtract(Y, centre, out=rows[:, :-1]))
 
 
-def _filled(Y: Array, rows: Array, lengths: Array) -> Array:
-    """Which samples hold a fill value, such as −9999.
+def _filled(Y: Array) -> Array:
+    """Which samples hold a fill value, such as −9999: one that recurs, far out in its column.
 
-    They lie beyond a gap in the distances from the centre, and share the entry that takes them
-    there. All point along a few axes, so no weight would keep them from attracting an atom.
+    They all point along a few axes, so no weight would keep them from attracting an atom.
     """
-    ordered, filled = np.unique(lengths), np.zeros(len(Y), bool)
-    ordered = ordered[max(len(ordered) // 5, 2 * Y.shape[1] + 10) :]
-    if (gaps := np.flatnonzero(ordered[1:] > 5 * ordered[:-1])).size:
-        far = np.flatnonzero(lengths > ordered[gaps[0]])
-        peaks = Y[far, np.abs(rows[far]).argmax(axis=1)]
-        _, value, counts = np.unique(peaks, return_inverse=True, return_counts=True)
-        filled[far] = counts[value] > 1
+    few = np.sort(evenly_spaced(Y, 200).T)
+    distinct = np.diff(few, prepend=-np.inf) > 0  # a value counts once, however often it is filled
+    half = distinct.sum(axis=1) // 2
+    middle = order_statistic(few, distinct, half)
+    spread = order_statistic(np.abs(few - middle[:, None]), distinct, half)
+    reach = np.where(spread > 0, 10 * spread, np.inf)
+    far, filled = (middle - reach > Y) | (middle + reach < Y), np.zeros(len(Y), bool)
+    for j in np.flatnonzero(far.any(axis=0)):
+        values, counts = np.unique(Y[far[:, j], j], return_counts=True)
+        filled |= np.isin(Y[:, j], values[counts > max(counts.sum() / 10, 1)])
     return filled
 
 

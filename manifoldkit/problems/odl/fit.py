@@ -17,6 +17,7 @@ from ...solver.result import Result
 from ...solver.solve import solve
 from ...steps import Iterate, Relay
 from ..samples import blocks, check_width, row_lengths, with_positive_peaks
+from .codes import density
 from .coordinates import Coordinates
 from .problem import ShiftedODL
 from .smoothed import NARROWEST, Smoothed
@@ -164,7 +165,7 @@ def learn_dictionary(
         with budget:
             noisy = coordinates.with_lengths()
             _allow_for_noise(noisy, stages, budget)
-            doubts = _doubts(noisy, stages["smoothed"].point)
+            doubts = _doubts(coordinates, noisy, stages["smoothed"].point)
         result = [*stages.values()][-1]
 
     exact = problem.has_zeros(result.point)
@@ -199,19 +200,13 @@ def learn_dictionary(
 
 
 def _allow_for_noise(problem: ShiftedODL, stages: dict[str, Result], budget: Budget) -> None:
-    """Smooth the cost at the size of the small codes, and again as long as that size falls."""
-    point = stages["sharp"].point
+    """Smooth the cost at the size of the small codes. Single precision does most of the work."""
+    point, step = stages["sharp"].point, Relay((Newton(), UntilFlat()))
     widths = _widths(problem, point)
-    for attempt in range(1, 20):
-        smoothed, step = Smoothed(problem, widths, rough=True), Relay((Newton(), UntilFlat(0.01)))
-        result = stages[f"rough {attempt}"] = solve(
-            smoothed, step, point, tol=0, verify=False, budget=budget
-        )
-        point, widths = result.last.point, _widths(problem, result.last.point)
-        if budget.ended or np.median(widths / smoothed.widths) > 0.7:
-            break
-    step = Relay((Newton(), UntilFlat()))
-    stages["smoothed"] = solve(smoothed.in_double_precision(), step, point, tol=0, budget=budget)
+    for name, rough in ("rough", True), ("smoothed", False):
+        smoothed = Smoothed(problem, widths, rough)
+        stages[name] = solve(smoothed, step, point, tol=0, verify=not rough, budget=budget)
+        point = stages[name].last.point
 
 
 def _widths(problem: ShiftedODL, point: Array) -> Array:
@@ -220,17 +215,20 @@ def _widths(problem: ShiftedODL, point: Array) -> Array:
     return np.maximum(np.maximum(5 * np.median(small), 2 * small), NARROWEST)
 
 
-def _doubts(problem: ShiftedODL, point: Array) -> list[str]:
-    """On Gaussian data, a fit gains up to 0.3·√(D/N) in the ratio of ℓ1 to ℓ2 by chance alone."""
-    few = problem.few
-    codes = few.Y @ point
-    ratio = np.median(np.abs(codes).mean(axis=0) / np.sqrt(np.mean(codes**2, axis=0) + 1e-300))
+def _doubts(coordinates: Coordinates, problem: ShiftedODL, point: Array) -> list[str]:
+    """Why a stationary point of the smoothed cost may not be the dictionary."""
+    if coordinates.n_filled > coordinates.n_left_out:
+        return [f"{coordinates.n_filled} samples seem to hold a fill value, too many to leave out."]
+    codes = problem.few.single @ point.astype(np.float32)
     N, D = codes.shape
-    if D == 1 or ratio < math.sqrt(2 / math.pi) - 0.35 * math.sqrt(D / N):
+    # On Gaussian data, a fit lowers the root of the density by up to 0.4·√(D/N) by chance alone.
+    n_dense = np.count_nonzero(np.sqrt(density(codes)) > 1 - 0.44 * math.sqrt(D / N))
+    # Without orthogonality, each atom depends on the directions found for all the others.
+    if D == 1 or n_dense < (D / 2 if problem.orthogonal else 1):
         return []
     return [
-        "The codes are no sparser than those of Gaussian data, so the atoms may mean nothing. "
-        "More samples, or whiten=True, may help."
+        f"The codes of {n_dense} of the {D} atoms are no sparser than Gaussian noise, so those "
+        "may mean nothing. More samples may help, or whiten=True if atoms are not orthogonal."
     ]
 
 

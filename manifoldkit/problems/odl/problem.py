@@ -11,7 +11,7 @@ from ...objectives import Verdict
 from ...steps import RSGM, Halving, Relay, SpaceDilation
 from ...symmetries import sign, signed_permutation
 from .codes import SparseCodes
-from .steps import Annealing, Continuation, CubePower, SkewPower
+from .steps import Annealing, Continuation, CubePower, MomentPower
 
 
 class ODL(SparseCodes):
@@ -109,7 +109,7 @@ class ShiftedODL(SparseCodes):
         return np.vstack([Stiefel(D, D).random_point(rng), np.zeros(D)])
 
     def default_step(self) -> Any:
-        return Relay((CubePower(), SkewPower(), Continuation(), Annealing(self)))
+        return Relay((CubePower(), MomentPower(), Continuation(), Annealing(self)))
 
     def certify(self, point: Array) -> Verdict:
         """Only exactly sparse codes pass. For others the smoothed cost is the better one."""

@@ -4,6 +4,7 @@ An iteration of these steps is several passes, since its true cost takes one ove
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,8 +16,8 @@ from ...objectives import Problem
 from ...steps import LBFGS, RSGM, Geometric, Iterate, Relay, Step
 from ..exact_finish import fit_zeros
 from ..robust import magnitude_quantile
-from ..samples import sum_over_blocks, unit_rows
-from .codes import SparseCodes
+from ..samples import unit_rows
+from .codes import SparseCodes, density
 from .smoothed import FLAT, Smoothed
 
 _PASSES = 10
@@ -34,79 +35,66 @@ class CubePower(Step):
     max_iter = 2
     preliminary = True
 
-    def init(self, problem: SparseCodes, point: Array, /) -> Iterate[Any]:
+    def init(self, problem: SparseCodes, point: Array, /) -> Iterate[None]:
         return Iterate(point, problem.cost(point), math.nan, None)
 
-    def update(self, problem: SparseCodes, current: Iterate[Array], k: int, /) -> Iterate[Array]:
+    def update(self, problem: SparseCodes, current: Iterate[None], k: int, /) -> Iterate[None]:
         few, D = problem.few, current.point.shape[1]
-        samples, B = unit_rows(few.single)[:, :D], polar(current.point[:D])
-        for passes in range(1, 2 * _PASSES + 1):  # noqa: B007
-            B, before = _climb(samples, B), B
-            if settled := bool(np.linalg.norm(B - before, axis=0).max() < 0.2):
-                break
-        return _arrive(
-            problem, current, _unmix(few, few.point_of(B)), current.state, passes, settled
-        )
-
-
-def _climb(samples: Array, B: Array) -> Array:
-    rounded = B.astype(np.float32)
-
-    def terms(Y: Array) -> tuple[Array, Array, Array]:
-        R = Y @ rounded
-        size = np.abs(R)
-        mass, energy = np.einsum("ij->j", size), np.einsum("ij,ij->j", R, R)
-        R *= size
-        return mass, energy, Y.T @ R
-
-    mass, energy, pull = sum_over_blocks(samples, terms)
-    shift = max(1 - 3 / len(B), 0)  # in few dimensions the full shift overshoots
-    pull = pull - shift * 2 * mass * energy / len(samples) * B
-    squares, axes = np.linalg.eigh(pull.T @ pull)  # half the cost of the SVD in `polar`
-    return polar(pull @ (axes / np.sqrt(np.maximum(squares, 1e-12))) @ axes.T)
+        X = unit_rows(few.single)[:, :D]
+        share = max(1 - 3 / D, 0)  # in few dimensions all of S overshoots
+        B, passes, settled = _climb(lambda B: _pull(X, X @ B, B, share), current.point[:D], 0.2)
+        return _arrive(problem, current, _unmix(few, few.point_of(B)), None, passes, settled)
 
 
 @dataclass(frozen=True)
-class SkewPower(Step):
-    """The power iteration for Σ R³, for a problem with an offset. It keeps only a lower cost.
+class MomentPower(Step):
+    """The same for the atoms that are not sparse yet, if there is an offset to find.
 
-    Codes of one sign, such as counts or yes and no, can have the Σ|R|³ of Gaussian ones once they
-    are centred. Their skewness still shows. It is climbed among all the atoms, and among those
-    whose codes are not sparse yet.
+    Once centred, codes of one sign, such as yes and no, can have the Σ|R|³ of Gaussian ones.
+    So this climbs the squares of that excess and of the skewness ΣR³, like the Jarque–Bera test.
     """
 
     max_iter = 1
     preliminary = True
 
-    def init(self, problem: SparseCodes, point: Array, /) -> Iterate[None]:
-        return Iterate(point, problem.cost(point), math.nan, None)
+    def init(self, problem: SparseCodes, point: Array, /) -> Iterate[Any]:
+        rows = problem.few.single
+        codes = rows[:, :-1] @ point[:-1].astype(np.float32)
+        codes /= np.maximum(rows[:, -1:], magnitude_quantile(rows[:, -1], 0.02))  # lengths count
+        codes -= codes.mean(axis=0)
+        dense = density(codes) > 0.52
+        state = codes[:, dense], dense
+        return Iterate(point, problem.cost(point), math.nan, state, finished=dense.sum() < 2)
 
-    def update(self, problem: SparseCodes, current: Iterate[None], k: int, /) -> Iterate[None]:
-        rows, B, points = problem.few.single, current.point[:-1], [current.point]
-        R = rows[:, :-1] @ B.astype(np.float32)
-        R /= np.maximum(rows[:, -1:], magnitude_quantile(rows[:, -1], 0.02))  # the lengths count
-        R -= np.einsum("ij->j", R) / len(R)
-        # The squared ratio of ℓ1 to ℓ2 is 0.64 times the share of Gaussian codes among zeros.
-        dense = np.einsum("ij->j", np.abs(R)) ** 2 > len(R) * np.einsum("ij,ij->j", R, R) / 3
-        for chosen in (slice(None), dense) if 1 < dense.sum() < len(B) else (slice(None),):
-            if (turn := _most_skewed(R[:, chosen])) is not None:
-                atoms = B.copy()
-                atoms[:, chosen] = B[:, chosen] @ turn
-                points.append(problem.point_of(atoms))
-        passes = (len(points) - 1) * 2 * _PASSES
-        return _arrive(problem, current, min(points, key=problem.cost), None, passes, True)
+    def update(self, problem: SparseCodes, current: Iterate[Any], k: int, /) -> Iterate[Any]:
+        def pull(B: Array) -> Array:
+            even, odd = _pull(X, R := X @ B, B, 1.0), X.T @ R**2
+            # By chance, the skewness varies six times as much.
+            return 6 * even * (B * even).sum(axis=0) + odd * (B * odd).sum(axis=0)
+
+        (X, dense), atoms = current.state, current.point[:-1].copy()
+        turn, passes, _ = _climb(pull, np.eye(X.shape[1]), 0.02)
+        atoms[:, dense] = atoms[:, dense] @ turn
+        point = min(current.point, problem.point_of(atoms), key=problem.cost)
+        return _arrive(problem, current, point, None, passes, True)
 
 
-def _most_skewed(R: Array) -> Array | None:
-    """The rotation that makes centred codes most skewed, or `None` if they have no skewness."""
-    squares = np.einsum("ij,ij->i", R, R)
-    excess = squares - squares.mean()
-    if not norm(excess @ R) ** 2 > 3 * float(excess**2 @ squares):  # 3 times its value by chance
-        return None
-    turn = np.eye(R.shape[1])
-    for _ in range(2 * _PASSES):
-        turn = polar((R.T @ (R @ turn.astype(np.float32)) ** 2).astype(float))
-    return turn
+def _pull(X: Array, R: Array, B: Array, share: float) -> Array:
+    """The gradient of Σ|R|³/3, less a share of what it would be for Gaussian codes."""
+    sizes = np.abs(R)
+    gaussian = 2 * np.einsum("ij->j", sizes) * np.einsum("ij,ij->j", R, R) / len(X)
+    return X.T @ np.multiply(R, sizes, out=sizes) - share * gaussian * B
+
+
+def _climb(pull: Callable[[Array], Array], B: Array, rest: float) -> tuple[Array, int, bool]:
+    """Repeat B ← polar(pull(B)). Returns B, the number of passes, and whether it came to rest."""
+    for passes in range(1, 2 * _PASSES + 1):
+        M, before = pull(B.astype(np.float32)).astype(float), B
+        squares, axes = np.linalg.eigh(M.T @ M)  # half the cost of the SVD in `polar`
+        B = polar(M @ (axes / np.sqrt(np.maximum(squares, 1e-12))) @ axes.T)
+        if np.linalg.norm(B - before, axis=0).max() < rest:
+            return B, passes, True
+    return B, passes, False
 
 
 def _unmix(problem: SparseCodes, point: Array) -> Array:
@@ -173,7 +161,7 @@ class Continuation(Step):
             before, widths = widths, smoothed.widths
             if move.any() and widths.max() < next_try:
                 # Exact zeros are exact in any part of the samples, so a small part will do.
-                part = used if self.thorough else problem.thinned(16 * len(point) + 100)
+                part = used if self.thorough else used.thinned(16 * len(point) + 100)
                 exact, n_passes = fit_zeros(part, point, 2 * np.maximum(widths, widths.mean()))
                 passes, next_try = passes + n_passes, widths.max() / 10
                 if exact is not None and (point := _unmix(used, exact)) is exact:
@@ -208,21 +196,25 @@ class Annealing(Relay):
     def __init__(self, problem: SparseCodes) -> None:
         N, D = problem.Y.shape
         shortage = 10 * D**1.5 / N
-        self._has_plenty = shortage < 2
+        self._has_plenty = shortage < 2 and N > 100
         n_steps = int(np.clip(min(max(24 * shortage**2, 120), 2e10 / (N * D**2)), 24, 1000))
         first = min(0.2, n_steps / 500)
         schedule = Geometric(first * math.sqrt(D), (2e-3 / first) ** (1 / n_steps))
         super().__init__((RSGM(schedule), Continuation(thorough=True)), turns=(n_steps,))
+        self.max_iter *= 2  # for a restart
 
     def init(self, problem: Any, point: Array, /) -> Iterate[Any]:
         small = problem.few.small_codes(point)
         gaussian = 0.19 * np.sqrt(np.mean((problem.few.probe @ point) ** 2, axis=0))
-        noisy = problem.zero_level < small.max() < 4 * small.min() and np.all(
-            small < 0.7 * gaussian
-        )
+        noisy = problem.zero_level < small.max() < 4 * small.min()
+        noisy &= np.median(small / gaussian) < 0.7
         if not (noisy and self._has_plenty):
             return super().init(problem, point)
         return self.in_stage(1, 0, replace(self.steps[1].init(problem, point), finished=True))
+
+    def restart(self, problem: Any, current: Iterate[Any]) -> Iterate[Any] | None:
+        """Exact zeros at a point that is not stationary: a few atoms are still mixed."""
+        return super().init(problem, current.point) if problem.has_zeros(current.point) else None
 
 
 @dataclass(frozen=True)
@@ -247,10 +239,8 @@ class Newton(Step):
         while lowest > 0.8 * FLAT and misses < 3:
             point, before = problem.manifold.retraction(point, -length * move), local
             local, last_move, passes = problem.expand(point), move, passes + 1
-            move, bend = (
-                problem.newton_step(point, local.gradient),
-                before.gradient - local.gradient,
-            )
+            move = problem.newton_step(point, local.gradient)
+            bend = before.gradient - local.gradient
             if not (across := np.vdot(last_move - move, bend)) > 0:
                 break
             length = min(abs(length * np.vdot(last_move, bend) / across), 3)  # Barzilai and Borwein
@@ -262,9 +252,8 @@ class Newton(Step):
 
 @dataclass(frozen=True)
 class UntilFlat(LBFGS):
-    """`LBFGS` that ends when the gradient is the share `flat` of its sampling error."""
+    """`LBFGS` that ends when the gradient is far below its sampling error."""
 
-    flat: float = FLAT
     max_iter = 3000
 
     def init(self, problem: Any, point: Array, /) -> Iterate[Any]:
@@ -274,4 +263,4 @@ class UntilFlat(LBFGS):
         return self._checked(problem, super().update(problem, current, k))
 
     def _checked(self, problem: Smoothed, at: Iterate[Any]) -> Iterate[Any]:
-        return replace(at, finished=at.finished or problem.expand(at.point).slope <= self.flat)
+        return replace(at, finished=at.finished or problem.expand(at.point).slope <= FLAT)
