@@ -8,8 +8,10 @@ import numpy as np
 
 from ..._utils.arrays import Array, Seed
 from ..._utils.inputs import as_matrix
+from ..._utils.linalg import norm
 from ...limits import require_memory
 from ...manifolds import Grassmann
+from ...objectives import Verdict
 from ...steps import RSGM, Geometric, SpaceDilation
 from ..exact_finish import ExactFinish, SubspaceResiduals, SumOfNorms
 from ..samples import row_lengths, sum_over_blocks
@@ -76,6 +78,15 @@ class DPCP(SumOfNorms):
     def residuals(self, point: Array) -> SubspaceResiduals:
         return SubspaceResiduals(self.X, point, self.form.by_normals)
 
+    def certify(self, point: Array) -> Verdict | None:
+        """Either the subgradient at hand vanishes, as at a smooth minimum, or another one does."""
+        if verdict := super().certify(point):
+            return verdict
+        cost, gradient = self.evaluate(point)
+        if (size := norm(gradient / self.unit)) < 1e-6 * (cost := cost / self.unit):
+            return Verdict(True, f"The gradient is {size / cost:.1g} of the cost.", 1)
+        return None
+
     def default_step(self) -> ExactFinish:
         """RSGM that jumps to the exact answer as soon as the inliers can be told.
 
@@ -86,7 +97,7 @@ class DPCP(SumOfNorms):
             return ExactFinish(
                 (quick, Simplex(), SpaceDilation()), turns=(20, 50 * self.form.width)
             )
-        return ExactFinish((quick, IRLS(), SpaceDilation()), turns=(20, 100))
+        return ExactFinish((quick, IRLS(), SpaceDilation()), turns=(8, 100))
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""

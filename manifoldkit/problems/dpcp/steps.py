@@ -39,7 +39,11 @@ class IRLS(Step):
         B, (distances, floor) = current.point, current.state
         weights = floor / np.maximum(distances, floor)
         moved = problem.form.least_squares(problem.X * np.sqrt(weights)[:, None], near=B)
-        return self._arrive(problem, moved, norm(moved - B @ (B.T @ moved)), floor)
+        after = self._arrive(problem, moved, norm(moved - B @ (B.T @ moved)), floor)
+        # With no sample near the floor the cost is smooth, and it cannot tell shorter steps apart.
+        if current.cost - after.cost <= 1e-14 * after.cost and distances.min() > 1e3 * floor:
+            return replace(after, finished=True)
+        return after
 
     def _arrive(self, problem: Any, B: Array, change: float, floor: float) -> Iterate[Reweighting]:
         distances = problem.form.distances(problem.X, B)
