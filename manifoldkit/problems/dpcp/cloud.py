@@ -7,7 +7,15 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..samples import row_lengths
-from .rounding import columns_with_levels, dither, has_fill_value, is_surplus_copy, standard_ranks
+from .representation import Representation
+from .rounding import (
+    columns_with_levels,
+    dither,
+    has_fill_value,
+    is_on_one_level,
+    is_surplus_copy,
+    standard_ranks,
+)
 
 _FAR = 5.0  # in multiples of the cloud's size
 
@@ -73,6 +81,19 @@ class Cloud:
             return (_FAR / np.maximum(self.lengths, _FAR)) ** 2
         return np.ones(len(self.points)) if relative else np.minimum(self.lengths, _FAR) ** 2
 
+    def may_owe_to_rounding(
+        self, inliers: Array, form: Representation, frame: Array, is_exact: bool
+    ) -> bool:
+        """Whether the inliers lie on one level, or exactly on a plane of the levels' lattice."""
+        if self.dithered is None or self.levels is None:
+            return False
+        if is_exact:
+            is_continuous = (self.dithered.points == self.points).all(axis=0)
+            probe = is_continuous * np.sqrt(np.arange(2, form.width + 2))
+            if np.abs(form.residuals(probe[None], frame)).max() < 1e-6:
+                return True
+        return bool(is_on_one_level(inliers[None], self.levels)[0])
+
     @cached_property
     def precision(self) -> float:
         """The error that floating point may have left in `points`."""
@@ -100,7 +121,7 @@ def prepare(
 ) -> tuple[Cloud, bool]:
     """The informative rows, or as many as a search can profit from; and whether that is all."""
     breadth = X.shape[1] if dim is None else min(X.shape[1], 32 + 4 * dim)
-    limit = max(5000, min(400 * breadth, max(50_000, 20 * breadth)))
+    limit = max(2500, min(400 * breadth, max(50_000, 20 * breadth)))
     rows, columns, complete = X[:0], np.arange(0), len(X) <= limit
     if not complete:
         some = X.take(rng.choice(len(X), limit, replace=False), axis=0)

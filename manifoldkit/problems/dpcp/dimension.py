@@ -30,15 +30,18 @@ def find_any_dimension(cloud: Cloud, search: Search) -> Finding:
     trials: dict[int, Finding] = {}
     best_evidence, best_rank = -1.0, first
     for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
-        trials[rank] = search.find(cloud, rank - cloud.affine)
-        inliers = Z[trials[rank].estimate.inliers]
-        if len(inliers) < lowest:
+        if clear := [each.estimate for each in trials.values() if not each.doubts]:
+            estimate = search.challenge(clear[0], rank - cloud.affine)
+        else:
+            trials[rank] = search.find(cloud, rank - cloud.affine)
+            estimate = trials[rank].estimate
+        if estimate is None or len(inliers := Z[estimate.inliers]) < lowest:
             continue
         suggested, gap = _largest_gap(inliers, lowest, share=0.9)
         if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
             best_evidence, best_rank = evidence, suggested
         if search.budget.spent():
-            return trials.get(best_rank, trials[rank])
+            return trials.get(best_rank, trials[first])
         if gap > _EXACT_GAP and suggested == rank and width > 4:
             break
     return trials.get(best_rank) or search.find(cloud, best_rank - cloud.affine)

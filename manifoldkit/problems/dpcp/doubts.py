@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._utils.arrays import Array
 from .estimate import Estimate
 from .score import THIN
 
@@ -20,8 +21,11 @@ def spans(estimate: Estimate) -> bool:
 
 def stands_out(estimate: Estimate) -> bool:
     """Whether the inliers are more than a clump, a line, or a box of clutter."""
+    if estimate.flatness > _CLEAR:
+        return True
+    # The densest part of a skewed cloud is a box too, and lies at its edge.
     return spans(estimate) and (
-        estimate.flatness > _CLEAR or estimate.is_significant or not estimate.is_box
+        not estimate.is_box or (estimate.is_significant and not estimate.is_edge)
     )
 
 
@@ -42,22 +46,29 @@ def may_be_clutter(estimate: Estimate) -> bool:
     """A slab with most of the samples may be the outline of a flat scene, unless it is thin."""
     if estimate.count < 0.7 * len(estimate.squares) or estimate.is_exact:
         return False
-    is_thick = estimate.thickness > THIN / 10 or estimate.flatness < _CLEAR
-    return is_thick and estimate.level > 2 * estimate.rounding_error
+    return estimate.thickness > THIN / 10 or estimate.flatness < _CLEAR
 
 
 def is_plane_within(core: Estimate, outer: Estimate) -> bool:
     """Whether `core` is the plane and `outer` its clutter, not a rounding level or a scan line."""
     is_clutter = outer.is_box or outer.flatness < _CLEAR
     is_wide = core.spreads[-1] > _SPANS * outer.level or (is_clutter and spans(core))
-    is_sharp = core.level < outer.level / 4 and core.noise.excess > core.count / 2
-    return is_wide and is_sharp and core.step < outer.level / 10
+    is_sharp = core.level < outer.level / (2 if is_clutter else 4)
+    # Where rounding alone makes `outer` thick, a small core is a plane of the levels' lattice.
+    is_full = core.noise.excess > (core.count if outer.is_resolved else outer.count) / 2
+    return is_wide and is_sharp and is_full and core.step < outer.level / 10
 
 
 def is_same(found: Estimate, best: Estimate) -> bool:
     """Whether `found` only widens or narrows `best`."""
     count = min(found.count, best.count) if stands_out(best) else found.count
     return bool(2 * np.count_nonzero(found.inliers & best.inliers) > count)
+
+
+def outweighs_levels(best: Estimate, levels: Array) -> bool:
+    """Whether no level of a column holds enough samples to displace `best`."""
+    fullest = max(np.unique(column, return_counts=True)[1].max() for column in levels.T)
+    return stands_out(best) and (best.is_exact or 2 * merit(best) > min(fullest, len(levels) / 2))
 
 
 def is_better_level(level: Estimate, best: Estimate) -> bool:

@@ -13,7 +13,7 @@ from .cloud import Cloud
 from .noise import Noise
 from .refinement import WeightedPoints
 from .representation import Representation, principal_axes
-from .rounding import is_on_one_level, rounding_steps
+from .rounding import rounding_steps
 from .score import score
 
 
@@ -56,10 +56,10 @@ class Estimate:
     @cached_property
     def dithered_squares(self) -> Array:
         """`squares` with the rounding undone, if that may be why the inliers are flat."""
-        dithered, levels = self.cloud.dithered, self.cloud.levels
+        dithered, frame = self.cloud.dithered, self.result.point[0]
         if dithered is None or self.count == len(self.squares):
             return self.squares
-        if not (self.is_exact or is_on_one_level(self.inliers, levels)):
+        if not self.cloud.may_owe_to_rounding(self.inliers, self.form, frame, self.is_exact):
             return self.squares
         samples = WeightedPoints(dithered.points, self.samples.weights, self.form, dithered.affine)
         return samples.squares(self.result.point)
@@ -78,14 +78,13 @@ class Estimate:
         return float(score(sines[None], lifted, 16 * sines @ self.inliers / self.count)[0][0])
 
     @property
-    def rounding_error(self) -> float:
-        """The part of `level` that rounding accounts for."""
+    def is_resolved(self) -> bool:
+        """Whether the inliers lie much farther off than rounding alone would put them."""
         if self.cloud.dithered is None:
-            return 0.0
+            return True
         errors = (self.cloud.dithered.points - self.cloud.points)[self.inliers]
-        return norm(self.form.residuals(errors, self.result.point[0])) / math.sqrt(
-            self.count * self.form.codim
-        )
+        across = norm(self.form.residuals(errors, self.result.point[0]))
+        return self.level > 2 * across / math.sqrt(self.count * self.form.codim)
 
     @cached_property
     def level(self) -> float:
@@ -100,10 +99,12 @@ class Estimate:
         A few chance points would widen a line or a clump, so those of most leverage are left out.
         """
         dim, (frame, offset) = self.form.dim, self.result.point
-        if dim == 0 or self.count < 4 * self.rank:
-            return np.ones(max(dim, 1))
+        if dim == 0:
+            return np.ones(1)
         some = np.flatnonzero(self.inliers)[:: max(self.count // (500 + 50 * dim), 1)]
-        inside = (self.cloud.points[some] - offset) * np.sqrt(self.samples.weights[some])[:, None]
+        # The few ones of a yes/no column have much leverage, and are still no accident.
+        cloud = (self.dithered_squares is self.squares and self.cloud.dithered) or self.cloud
+        inside = (cloud.points[some] - offset) * np.sqrt(self.samples.weights[some])[:, None]
         if self.form.by_normals:
             inside -= inside @ frame @ frame.T
         else:
@@ -111,7 +112,9 @@ class Estimate:
         spreads, axes = principal_axes(inside, dim)
         white = inside @ (axes[:, :dim] / (spreads[:dim] + 1e-100))
         by_chance = min(2 * (1 - self.noise.excess / self.count), 0.25) * len(some)
-        kept = len(some) - min(max(int(by_chance), 0) + 2 * self.rank, len(some) // 4)
+        kept = len(some) - min(
+            max(int(by_chance), 0) + 2 * self.rank, max(len(some) - 2 * self.rank, 0) // 4
+        )
         bulk = inside.take(np.einsum("ij,ij->i", white, white).argsort()[:kept], axis=0)
         if self.cloud.affine:
             bulk -= bulk.sum(axis=0) / len(bulk)
@@ -142,6 +145,18 @@ class Estimate:
         return float(np.median(rounding_steps(distances, 1.0)[self.inliers]))
 
     @cached_property
+    def fuller_side(self) -> Array:
+        """Which samples lie on that side of a hyperplane on which most of the outliers do."""
+        frame, offset = self.result.point
+        above = (self.cloud.points - offset) @ self.form.normals(frame)[:, 0] > 0
+        return above == (above[~self.inliers].mean() > 0.5 if self.count < len(above) else True)
+
+    @property
+    def is_edge(self) -> bool:
+        """Whether it is a hyperplane with hardly any outliers on one side."""
+        return self.form.codim == 1 and bool(self.fuller_side[~self.inliers].mean() > 0.9)
+
+    @cached_property
     def is_significant(self) -> bool:
         """Whether the slab holds more than the best of all slabs of its width would by chance."""
         n, rank, noise = len(self.squares), self.rank, self.noise
@@ -155,6 +170,7 @@ class Estimate:
         distinguishable = (
             rank * self.form.codim * math.log1p(1 / (2 * self.level * math.sqrt(self.form.width)))
         )
-        return noise.evidence(self.dithered_squares, rank) > 5 + min(
-            through_samples, distinguishable
-        )
+        squares, sides = self.dithered_squares, 1.0
+        if self.form.codim == 1:  # at a cloud's edge, the empty side says nothing of the background
+            squares, sides = squares[self.fuller_side | (squares <= noise.threshold)], 0.5
+        return noise.evidence(squares, rank, sides) > 5 + min(through_samples, distinguishable)

@@ -52,7 +52,8 @@ class Noise(NamedTuple):
         spare, shape = max(count - rank, 1), 0.5  # the fit absorbs `rank` distances
         if codim > 1:
             shape = min(max((total / count) ** 2 / (inside.var() + 1e-300), 0.5), codim / 2)
-        shell, volume = _shell(squares.compress(squares > bound), bound, shape)
+        shell, edge = _shell(squares.compress(squares > bound), bound, shape, rank)
+        volume = math.expm1(min(shape * math.log(edge / bound), 100))  # over that of the slab
         strays = min(shell / volume, 0.8 * spare)
         own = max(total - strays * bound * shape / (shape + 1), total / 8) / (spare - strays)
         cut = max(shape * bound / self.variance, shape + 1)  # the window cuts off the law's tail
@@ -92,33 +93,34 @@ class Noise(NamedTuple):
     def _ramp(self) -> float:
         return 4 * self.variance / self.shape
 
-    def evidence(self, squares: Array, rank: int) -> float:
+    def evidence(self, squares: Array, rank: int, seen: float) -> float:
         """The log-likelihood ratio of the count within the threshold, against that in the shell.
 
         The middle of any cloud is somewhat denser, so the background may fall off like the noise.
+        `seen` is the share of the shell from which there are `squares`.
         """
         outside = squares.compress(squares > self.threshold)
         if not len(outside):
             return 0.0
-        edge = max(self.threshold * _SHELL ** (1 / self.shape), float(outside.min()))
-        inner, outer = len(squares) - len(outside) - rank, np.count_nonzero(outside <= edge)
+        outer, edge = _shell(outside, self.threshold, self.shape, rank)
+        inner, edge = len(squares) - len(outside) - rank, max(edge, float(outside.min()))
         rate = self.shape * len(outside) / outside.sum()
         slab, both = gammainc(self.shape, [rate * self.threshold, rate * edge])
-        chance = (slab + 1e-300) / (both + 1e-299)
+        chance = (slab + 1e-300) / (slab + seen * (both - slab) + 1e-299)
         if inner <= chance * (inner + outer):
             return 0.0
         share = inner / (inner + outer)
         return float(xlogy(inner, share / chance) + xlogy(outer, (1 - share) / (1 - chance)))
 
 
-def _shell(outside: Array, bound: float, shape: float) -> tuple[int, float]:
-    """How many of the squares `outside` lie in the shell, and its volume over the slab's.
+def _shell(outside: Array, bound: float, shape: float, rank: int) -> tuple[int, float]:
+    """How many of the squares `outside` lie in the shell, and the square at which it ends.
 
     Real noise has long tails, which would pass for background right beside the slab. So the shell
-    takes in a fifth of all the outliers, at least.
+    takes in a fifth of the outliers at least, and several for each that a fit can pull in.
     """
-    count, fifth = np.count_nonzero(outside <= bound * _SHELL ** (1 / shape)), len(outside) // 5
-    if not 0 < count < fifth:
-        return int(count), _SHELL - 1
-    edge = np.partition(outside, fifth)[fifth]
-    return fifth, math.expm1(min(shape * math.log(edge / bound), 100))
+    edge, n = bound * _SHELL ** (1 / shape), len(outside)
+    least = max(n // 5, min(4 * rank, 3 * n // 4))
+    if (count := int(np.count_nonzero(outside <= edge))) < least:
+        return least, float(np.partition(outside, least)[least])
+    return count, edge

@@ -127,8 +127,10 @@ def calibrate(cloud: Cloud, form: Representation, inliers: Array, budget: Budget
     sharp = _settle(cloud, form, inliers, budget)
     if cloud.dithered is None or not sharp.noise.is_exact(cloud.zero_level):
         return sharp
-    inliers = inliers | (sharp.samples.squares(sharp.point) <= sharp.noise.threshold)
-    wide = _settle(cloud.dithered, form, inliers, budget)
+    exact = sharp.samples.squares(sharp.point) <= sharp.noise.threshold
+    if not cloud.may_owe_to_rounding(exact, form, sharp.point[0], is_exact=True):
+        return sharp
+    wide = _settle(cloud.dithered, form, inliers | exact, budget)
     if sharp.noise.excess > 0.93 * wide.noise.excess:
         return sharp
     return wide._replace(samples=replace(wide.samples, points=cloud.points))

@@ -3,9 +3,8 @@
 Each of them puts many samples exactly on a subspace that says nothing about the data.
 """
 
-from typing import Any
-
 import numpy as np
+from scipy.linalg import orth
 
 from ..._utils.arrays import Array
 
@@ -51,14 +50,22 @@ def standard_ranks(X: Array) -> Array:
     return (ranks - len(X)) / ranks.std(axis=0)
 
 
-def is_on_one_level(inliers: Array, levels: Any) -> Array:
-    """For each mask of `inliers`: do they vary in some column much less than all the rows do?
+def is_on_one_level(inliers: Array, levels: Array) -> Array:
+    """For each row of the masks `inliers`: may they owe their flatness to rounding?
 
-    `levels` holds the `standard_ranks` of the columns. Such inliers may owe
-    their flatness to rounding. A relation that ties several levels to other columns cannot.
+    They may if they vary in some column much less than all the rows do, or if only they obey some
+    equation among yes/no columns. `levels` holds the `standard_ranks` of the columns.
     """
-    shares = inliers / np.maximum(inliers.sum(axis=-1, keepdims=True), 1)
-    return (shares @ levels**2 - (shares @ levels) ** 2 < 0.5).any(axis=-1)
+    shares = inliers / np.maximum(inliers.sum(axis=1, keepdims=True), 1)
+    suspect = (shares @ levels**2 - (shares @ levels) ** 2 < 0.5).any(axis=1)
+    # The extremes of a standardized column multiply to −1 just if it has two values.
+    flags = levels[:, np.abs(levels.max(axis=0) * levels.min(axis=0) + 1) < 1e-9][:, :24]
+    if flags.shape[1] > 1:
+        some = slice(None, None, -(-len(flags) // 2000))
+        white, masks = orth(np.c_[flags, np.ones(len(flags))][some]), inliers[:, some]
+        moments = np.tensordot(masks, white[:, None] * white[:, :, None], 1)
+        suspect |= np.linalg.eigvalsh(moments)[:, 0] < 0.1 * masks.mean(axis=1)
+    return suspect
 
 
 def has_fill_value(X: Array, columns: Array) -> Array:

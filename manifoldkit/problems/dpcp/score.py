@@ -84,7 +84,9 @@ class Rows:
         squares = _squares(self.Z, frames, form)
         scores, edges = score(squares, form)
         inliers = squares <= edges[:, None].astype(squares.dtype)
-        if self.dithered and (suspect := is_on_one_level(inliers, self.levels)).any():
+        if self.levels is None or self.dithered is None:
+            return scores, inliers
+        if (suspect := is_on_one_level(inliers, self.levels)).any():
             scores[suspect], inliers[suspect] = self.dithered.slabs(frames[suspect], form)
         return scores, inliers
 

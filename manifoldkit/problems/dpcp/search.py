@@ -20,7 +20,7 @@ from .doubts import (
     is_same,
     may_be_clutter,
     merit,
-    stands_out,
+    outweighs_levels,
 )
 from .estimate import Estimate
 from .refinement import RobustSquares, calibrate
@@ -58,18 +58,27 @@ class Search:
         everything = np.ones(n, dtype=bool)
         if rank == 0 or dim == width or n <= rank + 1:
             return Finding(self.refine(cloud, dim, everything), [])
-        rows = sketch(cloud, max(2 * rank + 2, min(n // 4, max(32, 4 * rank))), self.rng)
-        form = Representation.smaller(rows.Z.shape[1], rank)
-        starts = Starts(rows, form, self.solve, self.budget, self.rng)
-
+        starts = self._starts(cloud, dim)
         self.latest = self._best(cloud, starts, everything) or self.refine(cloud, dim, everything)
         self.latest = self._look_inside(self.latest, starts)
         best, rival = self._look_beside(self.latest, starts)
-        if cloud.dithered and not (stands_out(best) and (best.is_exact or best.score > n / 4)):
+        if cloud.levels is not None and not outweighs_levels(best, cloud.levels):
             level, doubts = self.find(replace(cloud, dithered=None, levels=None), dim)
             if is_better_level(level, best):
                 return Finding(level, [*doubts, ONLY_ROUNDING])
         return Finding(best, doubts_about(best, rival))
+
+    def challenge(self, best: Estimate, dim: int) -> Estimate | None:
+        """A quick search for a subspace of another dimension that could compete with `best`."""
+        starts = replace(self._starts(best.cloud, dim), to_beat=merit(best) / 2)
+        return self._best(best.cloud, starts, np.ones(len(best.squares), dtype=bool))
+
+    def _starts(self, cloud: Cloud, dim: int) -> Starts:
+        rank = dim + cloud.affine
+        breadth = max(2 * rank + 2, min(len(cloud.points) // 4, max(32, 4 * rank)))
+        rows = sketch(cloud, breadth, self.rng)
+        form = Representation.smaller(rows.Z.shape[1], rank)
+        return Starts(rows, form, self.solve, self.budget, self.rng)
 
     def _look_inside(self, outer: Estimate, starts: Starts) -> Estimate:
         """Search again in coordinates in which `outer` is round, if it may be only clutter."""

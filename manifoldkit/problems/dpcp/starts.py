@@ -20,7 +20,6 @@ from .problem import DPCP
 from .representation import Representation, principal_axes
 from .scatter import inlier_scatter
 from .score import Guess, Rows
-from .steps import IRLS
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +44,12 @@ class Starts:
     def rounds(self) -> list[list[Callable[[], Guess]]]:
         """The starts, from the cheapest on. Those of one round compete before any is refined."""
         rank = self.form.dim
-        if (
-            self.to_beat
-        ):  # a rival is as strong as the subspace that was found, so one start will do
+        if self.to_beat:  # a rival is about as easy to find as the subspace that was found
             return [[self.minimal_samples if rank <= 4 else self.dpcp]]
         if rank <= 4:  # here random subsets find any slab
             return [[self.dpcp, self.minimal_samples]]
         sampling = [[self.minimal_samples]] if rank <= 16 or len(self.rows.Z) <= 2 * rank else []
-        return [[self.dpcp], [self.scatter], *sampling, [self.whitened_dpcp], [self.hyperplanes]]
+        return [[self.dpcp], [self.scatter], *sampling, [self.hyperplanes]]
 
     def dpcp(self) -> Guess:
         """The least sum of distances: for hyperplanes among very many outliers."""
@@ -66,15 +63,6 @@ class Starts:
     def scatter(self) -> Guess:
         """The weakest directions of a robust scatter matrix: for inliers that spread unevenly."""
         return self._about(inlier_scatter(self.rows.Z)[1][:, self.form.dim :])
-
-    def whitened_dpcp(self) -> Guess:
-        """DPCP on whitened rows, where its basin is wider."""
-        spreads, axes = principal_axes(self.rows.Z, 0)
-        whitening = axes / np.maximum(spreads, 0.3 * np.sqrt(np.mean(spreads**2)))
-        problem = DPCP(unit_rows(self.rows.Z @ whitening), self.form.codim)
-        start = np.eye(self.form.width)[:, self.form.dim :]
-        normals = self.solve("whitened DPCP", problem, IRLS(), start, tol=1e-4, max_iter=100).point
-        return self._about(np.linalg.qr(whitening @ normals)[0])
 
     def hyperplanes(self) -> Guess:
         """Descent from many hyperplanes: any one through the inliers singles them out.
