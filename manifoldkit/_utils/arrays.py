@@ -11,6 +11,8 @@ Point: TypeAlias = Any  # an Array or a tuple of Points; the manifold says which
 Vector: TypeAlias = Any  # an Array or Parts
 Seed: TypeAlias = int | np.random.Generator | None
 
+_NESTED = tuple, list
+
 
 class Parts(tuple[Any, ...]):
     """A tuple of arrays that adds and scales like one vector."""
@@ -41,21 +43,21 @@ class Parts(tuple[Any, ...]):
 
 def map_arrays(function: Callable[[Any], Any], value: Point) -> Vector:
     """Apply `function` to every array of `value`, keeping its nesting."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _NESTED):
         return Parts(map_arrays(function, part) for part in value)
     return function(value)
 
 
 def leaves(value: Point) -> list[Array]:
     """The arrays of `value`, in order."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _NESTED):
         return [leaf for part in value for leaf in leaves(part)]
     return [value]
 
 
 def flatten(value: Point) -> Array:
     """All the numbers of `value` in one real vector. A complex number gives two."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _NESTED):
         return np.concatenate([flatten(part) for part in value])
     numbers = value.ravel()
     return numbers.view(numbers.real.dtype) if numbers.dtype.kind == "c" else numbers
@@ -63,7 +65,7 @@ def flatten(value: Point) -> Array:
 
 def unflatten(numbers: Array, like: Point) -> Vector:
     """Undo `flatten`: give `numbers` the shapes of `like`."""
-    if not isinstance(like, tuple | list):
+    if not isinstance(like, _NESTED):
         if like.dtype.kind == "c":
             numbers = np.ascontiguousarray(numbers, float).view(complex)
         return numbers.reshape(like.shape)

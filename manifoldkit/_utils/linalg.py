@@ -5,12 +5,17 @@ import math
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
-from .arrays import Array, flatten
+from .arrays import Array, Vector, flatten
 
 
-def norm(array: Array) -> float:
+def norm(array: Vector) -> float:
     """Euclidean norm of all the entries. Their squares may overflow or underflow."""
-    return dnrm2(flatten(array)) if array.size else 0.0
+    numbers = flatten(array)
+    if len(numbers) > 500 and numbers.dtype == float:  # three times faster, where it is safe
+        square = np.vdot(numbers, numbers)
+        if 1e-200 < square < 1e200:
+            return math.sqrt(square)
+    return dnrm2(numbers) if len(numbers) else 0.0
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -22,9 +27,7 @@ def dot(a: Array, b: Array) -> Array:
 
 def adjoint(matrix: Array) -> Array:
     """The conjugate transpose, Mᴴ."""
-    if matrix.ndim > 2:  # stacks are multiplied several times faster in C order
-        return np.ascontiguousarray(matrix.mT.conj())
-    return matrix.T.conj()
+    return matrix.mT.conj()
 
 
 def symmetric_part(matrix: Array) -> Array:
@@ -48,15 +51,21 @@ def polar(matrix: Array) -> Array:
 
     It is U·Vᴴ for the thin SVD U·Σ·Vᴴ. A solver's iterates are almost orthonormal already, and
     there the Newton–Schulz iteration A ← A − A(AᴴA − I)/2 gets the same several times faster.
+    For a tall A that is well conditioned, A(AᴴA)⁻¹ᐟ² is faster still.
     """
     if not (length := norm(matrix)) < math.inf:
         return np.full_like(matrix, np.nan)
     identity = np.eye(matrix.shape[-1], dtype=matrix.dtype)
     last_round = 1e-8 if matrix.real.itemsize == 8 else 3e-4  # a round squares the defect
     single = matrix.ndim == 2
+    tall = single and len(matrix) >= max(500, 20 * len(identity))
     while length < 1e15:  # beyond, AᴴA could overflow
         defect = adjoint(matrix) @ matrix - identity
         size = norm(defect) if single else _largest_norm(defect)
+        if tall and size > last_round:
+            values, vectors = np.linalg.eigh(defect)
+            if values[0] > -0.75 and values[-1] < 3:
+                return matrix @ with_eigenvalues((1 + values) ** -0.5, vectors)
         if not size < (0.1 if single else 0.9):  # a stack's SVD is slow: it is worth more rounds
             break
         matrix = matrix - matrix @ (0.5 * defect)

@@ -8,7 +8,6 @@ from scipy.linalg import expm, schur
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
 from .._utils.linalg import adjoint, norm, polar, ratio, symmetric_part, with_eigenvalues
-from .._utils.slices import inner
 from .base import on_arrays
 from .fused import Differentiated, fused
 from .geodesic import difference, stretched
@@ -37,17 +36,29 @@ class Rotations(Frames):
         left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
         return left @ right
 
+    def projection(self, point: Array, vector: Array) -> Array:
+        if not self._is_many_small(point, vector):
+            return super().projection(point, vector)
+        X = _stack_last(point)
+        A = _times(X.swapaxes(0, 1), _stack_last(vector))
+        return _stack_first(_times(X, 0.5 * (A - A.swapaxes(0, 1))), point.shape)
+
     def retraction(self, point: Array, tangent_vector: Array) -> Array:
         """The polar factor of X(I + Ω), which is a rotation since det(I + Ω) > 0."""
         moved = point + tangent_vector
         if not norm(tangent_vector) < 1e8:  # rounding drowns the I
             return self.nearest(moved) if np.isfinite(moved).all() else moved * np.nan
-        if self.n <= 3 and moved.ndim > 2:
-            # Ω turns one plane, which gives a closed form. `polar` is left with the rounding.
-            Omega = adjoint(point) @ tangent_vector
-            secant = np.sqrt(1 + inner(Omega, Omega, (-2, -1)) / 2)
-            moved = point + (tangent_vector + tangent_vector @ Omega / (1 + secant)) / secant
-        return polar(moved)
+        if not self._is_many_small(point, tangent_vector):
+            return polar(moved)
+        # Ω turns one plane, which gives a closed form. One round of `polar` mends the rounding.
+        X, V = _stack_last(point), _stack_last(tangent_vector)
+        Omega = _times(X.swapaxes(0, 1), V)
+        secant = np.sqrt(1 + np.einsum("ijk,ijk->k", Omega, Omega) / 2)
+        Y = X + (V + _times(V, Omega) / (1 + secant)) / secant
+        defect = _times(Y.swapaxes(0, 1), Y) - np.eye(self.n)[..., None]
+        if not norm(defect) < 1e-8:
+            return polar(moved)
+        return _stack_first(Y - _times(Y, 0.5 * defect), point.shape)
 
     @on_arrays
     def exp(self, point: Array, tangent_vector: Array) -> Array:
@@ -74,10 +85,26 @@ class Rotations(Frames):
     def _arc(self, x: Array, y: Array) -> Differentiated:
         return stretched(self, x, y, difference(x, y))
 
+    def _is_many_small(self, point: Array, vector: Array) -> bool:
+        """Whether products are faster entry by entry, across the stack, than matrix by matrix."""
+        return self.n <= 3 and point.size > 100 * self.n**2 and point.shape == np.shape(vector)
+
     def _explain(self, array: Array, gap: float) -> str:
         if np.any(np.linalg.det(array) < 0):
             return "it has determinant −1. Negate a column, or use Stiefel(n, n) for all of O(n)."
         return super()._explain(array, gap)
+
+
+def _stack_last(stack: Array) -> Array:
+    return stack.reshape(-1, *stack.shape[-2:]).transpose(1, 2, 0).copy()
+
+
+def _stack_first(entries: Array, shape: tuple[int, ...]) -> Array:
+    return entries.transpose(2, 0, 1).copy().reshape(shape)
+
+
+def _times(A: Array, B: Array) -> Array:
+    return np.einsum("ijk,jlk->ilk", A, B)
 
 
 def _angle_over_sine(cosines: Array) -> Array:
