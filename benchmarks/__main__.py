@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-NAMES = ("general", "overhead", "regularity", "subspace", "dictionary", "completion")
+NAMES = ("general", "overhead", "geometry", "regularity", "subspace", "dictionary", "completion")
 
 
 def main() -> None:

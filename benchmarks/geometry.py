@@ -1,4 +1,6 @@
-"""Medians of covariances beside pyriemann, in any units; hyperbolic medians; phase retrieval."""
+"""Medians of covariances beside pyriemann, in any units; hyperbolic medians; phase retrieval;
+low-rank factors at any condition number.
+"""
 
 import warnings
 
@@ -29,7 +31,7 @@ def median(manifold, points, **options):
 
 def reference(C):
     with warnings.catch_warnings(action="ignore"):
-        return timed(lambda: median_riemann(C, tol=1e-9, maxiter=200), 1)
+        return timed(lambda: median_riemann(C, tol=1e-11, maxiter=200), 1)
 
 
 def summary(seconds, results, errors):
@@ -46,11 +48,9 @@ def beside_pyriemann(n):
     for seed in SEEDS:
         C = covariances(n, seed)
         (theirs, answer), (ours, result) = reference(C), median(spd, C, rng=seed)
-        warm = median(spd, C, x0=C.mean(axis=0))[0]
-        runs.append((ours, result, spd.dist(result.point, answer), warm, theirs))
-    *ours, warm, theirs = zip(*runs)
-    times = {"ms from the mean": 1e3 * np.median(warm), "pyriemann, ms": 1e3 * np.median(theirs)}
-    return {"n": n, **summary(*ours), **times}
+        runs.append((ours, result, spd.dist(result.point, answer), theirs))
+    *ours, theirs = zip(*runs)
+    return {"n": n, **summary(*ours), "pyriemann, ms": 1e3 * np.median(theirs)}
 
 
 def in_units(name, variances):
@@ -95,10 +95,27 @@ def _misfit(A, y):
     return lambda x: mk.atoms.l1(anp.abs(A @ x) - y)
 
 
+def low_rank(condition, rank, units=1.0, n=300):
+    """‖UVᵀ − Y‖₁ for a Y of rank 5."""
+    factors, runs = mk.LowRankFactors(n, n, rank), []
+    for seed in SEEDS:
+        left, right = mk.Stiefel(n, 5).random_point(seed, (2,))
+        Y = units * n * (left * np.geomspace(1, 1 / condition, 5)) @ right.T
+        problem = mk.Problem(factors, lambda U, V, Y=Y: mk.atoms.l1(U @ V.T - Y))
+        seconds, result = timed(lambda problem=problem, rng=seed: mk.solve(problem, rng=rng), 1)
+        U, V = result.point
+        runs.append((seconds, result, np.linalg.norm(U @ V.T - Y) / np.linalg.norm(Y)))
+    return {"condition number": condition, "rank": rank, "units": units, **summary(*zip(*runs))}
+
+
 def run(shared):
     table("The median of 200 covariances", [beside_pyriemann(n) for n in (3, 8, 22, 64)])
     units = {f"{unit:g}": np.full(22, unit) for unit in (1, 1e6, 1e-10, 1e-26)}
-    units["1e-26 to 1e6, mixed"] = np.random.default_rng(0).permutation(np.geomspace(1e-26, 1e6, 22))
+    units["1e-26 to 1e6, mixed"] = np.random.default_rng(0).permutation(
+        np.geomspace(1e-26, 1e6, 22)
+    )
     table("The same with n = 22, in other units", [in_units(*each) for each in units.items()])
     table("The median of 200 hyperbolic points", [hyperbolic(radius) for radius in (0, 5, 10, 15)])
     table("Robust complex phase retrieval", [phase_retrieval(n) for n in (64, 256)])
+    cases = [(1, 5), (20, 5), (1000, 5), (1, 10), (1000, 10), (1000, 5, 1e-8), (1000, 5, 1e8)]
+    table("Low-rank factors", [low_rank(*case) for case in cases])

@@ -90,6 +90,8 @@ class Manifold(RiemannianSubmanifold):
 
     def inner_product(self, point: Point, vector_a: Vector, vector_b: Vector) -> float:
         """The metric. By default it is Re Σ conj(aᵢ)·bᵢ."""
+        if not (self.has_own_metric or isinstance(vector_a, tuple | list)):
+            return float(np.vdot(vector_a, vector_b).real)
         if self.dtype is complex:
             vector_a, vector_b = vector_a + 0j, vector_b + 0j
         numbers = self.coordinates(point).of_tangent if self.has_own_metric else flatten
@@ -98,7 +100,7 @@ class Manifold(RiemannianSubmanifold):
     def norm(self, point: Point, tangent_vector: Vector) -> float:
         """The length of a tangent vector."""
         if not self.has_own_metric:
-            return norm(flatten(tangent_vector))
+            return norm(tangent_vector)
         if self._defines("inner_product"):
             return math.sqrt(self.inner_product(point, tangent_vector, tangent_vector))
         return norm(self.coordinates(point).of_tangent(tangent_vector))
@@ -129,6 +131,10 @@ class Manifold(RiemannianSubmanifold):
     def random_point(self, rng: Seed = None, leading: Shape = ()) -> Point:
         """A random point, or a stack of the shape `leading`: the nearest to a Gaussian array."""
         return self.nearest(self._gaussian(rng, leading))
+
+    def random_start(self, cost: Callable[[Point], float], rng: Seed = None) -> Point:
+        """Where a solve of `cost` starts if it is not told."""
+        return self.random_point(rng)
 
     def random_tangent_vector(self, point: Point, rng: Seed = None) -> Vector:
         """A tangent vector of length one in a uniformly random direction."""
@@ -243,7 +249,7 @@ class Manifold(RiemannianSubmanifold):
     def _size(self, point: Point) -> float:
         """The point's own length, to which its rounding errors are relative."""
         if not self.has_own_metric:
-            return norm(flatten(point))
+            return norm(point)
         # Such a metric has a natural unit of its own, wherever the origin of the arrays lies.
         return min(max(1.0, self.norm(point, self.projection(point, point))), 1e5)
 

@@ -121,7 +121,7 @@ class GramCoordinates(Coordinates):
         try:
             return np.linalg.cholesky(gram + (gram.diagonal().mean() or 1.0) * removed @ removed.T)
         except np.linalg.LinAlgError:
-            raise ValueError(
+            raise np.linalg.LinAlgError(  # a step that went too far is taken back on this error
                 f"The metric of {self.manifold} is not positive definite at this point, "
                 "or too ill-conditioned to tell."
             ) from None

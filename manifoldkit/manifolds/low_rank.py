@@ -4,17 +4,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import autograd.numpy as anp
 import numpy as np
-from autograd.extend import defvjp_argnum, primitive
+from autograd.tracer import getval, isbox
 
-from .._utils.arrays import Array, Parts, Point, Vector
-from .._utils.inputs import check_count
+from .._utils.arrays import Array, Parts, Point, Seed, Vector
+from .._utils.inputs import as_array, check_count
 from .._utils.linalg import norm, polar
+from .._utils.slices import lengths
 from .base import Manifold
 from .euclidean import Euclidean
 from .product import Product
 
-_DAMPING = 0.1
+_DAMPING = 0.03
+_LEAST_DAMPING = 1e-3  # with less, a spare column of U drifts freely once its partner in V is zero
 
 
 class LowRankFactors(Product):
@@ -34,30 +37,68 @@ class LowRankFactors(Product):
         name, shape = f"LowRankFactors({n1}, {n2}, {rank})", ((n1, rank), (n2, rank))
         Manifold.__init__(self, name, (n1 + n2) * rank, shape, point_layout=2)
 
-    def dist(self, x: Point, y: Point) -> float:
-        """‖UVᵀ − U′V′ᵀ‖, without forming either matrix. It may be used in a cost."""
-        return _matrix_distance(x[0], x[1], y[0], y[1])
+    def dist(self, x: Point, y: Point) -> Any:
+        """‖UVᵀ − U′V′ᵀ‖. It broadcasts over leading axes, and may be used in a cost.
 
-    def chordal_distance(self, x: Point, y: Point) -> float:
+        In a cost, a matrix of up to a million entries is formed, so that the solver sees the kink.
+        Otherwise time and memory are linear in n1 + n2.
+        """
+        factors = *self._operand(x), *self._operand(y)
+        rank = max(factor.shape[-1] for factor in factors)  # the two ranks may differ
+        U, V, U2, V2 = (F if (r := F.shape[-1]) == rank else F @ np.eye(r, rank) for F in factors)
+        # The difference is ABᵀ. The zeros broadcast.
+        A, B = anp.concatenate([U - U2, U2 + 0 * U], -1), anp.concatenate([V + 0 * V2, V - V2], -1)
+        traced = isbox(A) or isbox(B)
+        if traced and self.n1 * self.n2 <= 1e6:
+            difference = A @ anp.swapaxes(B, -1, -2)
+            return self._length(anp.reshape(difference, (*difference.shape[:-2], -1)))
+        R, S = (np.asarray(np.linalg.qr(getval(factor), mode="r")) for factor in (A, B))
+        distance = lengths(R @ S.mT, (-2, -1))[..., 0, 0][()]
+        if not traced:
+            return distance
+        # This polynomial is the squared distance. Its value cancels, but its derivatives are good.
+        square = anp.sum((anp.swapaxes(A, -1, -2) @ A) * (anp.swapaxes(B, -1, -2) @ B), (-2, -1))
+        rounding = 1e-15 * (lengths(R, (-2, -1)) * lengths(S, (-2, -1)))[..., 0, 0] + 1e-50
+        return anp.sqrt(square - getval(square) + np.maximum(distance, rounding) ** 2)
+
+    def chordal_distance(self, x: Point, y: Point) -> Any:
         """The same as `dist`."""
         return self.dist(x, y)
+
+    def random_start(self, cost: Callable[[Point], float], rng: Seed = None) -> Point:
+        """A random point, shrunk for as long as its own size is most of the cost.
+
+        Factors that grow to fit the data stay balanced. Factors that have to shrink do not:
+        a column of U stays large while its partner in V vanishes, and the descent stalls.
+        """
+        point = first = self.random_point(rng)
+        value = cost(point * 1.0)
+        for _ in range(40):
+            if not 0 < (lower := cost(point / 3)) < value / 4:
+                return point
+            point, value = point / 3, lower
+        return first  # the cost has no scale of its own
 
     def preconditioner(self, point: Point, last_move: float) -> Callable[[Vector], Vector]:
         """(ξ_U·(VᵀV)⁻¹, ξ_V·(UᵀU)⁻¹), which undoes the matrix's condition number.
 
         That is the scaling of Tong, Ma and Chi (2021). Where the rank is too high the Gram
-        matrices become singular, so they are damped as by Zhang, Fattahi and Zhang (2021).
+        matrices become singular, so they are damped as by Zhang, Fattahi and Zhang (2021): in
+        proportion to the error, for which the last move stands. The damping λ enters as
+        VᵀV + λ²(UᵀU + λ)⁻¹. That is λ where both columns vanish; but a long column of U can still
+        turn when its partner in V is short, which is how the descent leaves a saddle.
         """
         U, V = point
+        UU, VV, identity = U.T @ U, V.T @ V, np.eye(self.rank)
+        size = math.sqrt(abs(np.vdot(UU, VV))) or 1.0  # of UVᵀ
+        error = min(last_move / math.sqrt(2 * size), 1.0)
+        damping = size * max(_DAMPING * error, _LEAST_DAMPING)
 
         def inverse(gram: Array) -> Array:
-            size = gram.trace() or 1.0
-            damping = size * max(
-                _DAMPING * min(last_move / (math.hypot(norm(U), norm(V)) or 1.0), 1.0), 1e-13
-            )
-            return np.linalg.inv(gram + damping * np.eye(self.rank))
+            return np.linalg.inv(gram + 1e-14 * gram.trace() * identity)
 
-        for_U, for_V = inverse(V.T @ V), inverse(U.T @ U)
+        for_U = inverse(VV + damping**2 * inverse(UU + damping * identity))
+        for_V = inverse(UU + damping**2 * inverse(VV + damping * identity))
         return lambda vector: Parts((vector[0] @ for_U, vector[1] @ for_V))
 
     def align(self, reference: Point, x: Point) -> Point:
@@ -79,20 +120,8 @@ class LowRankFactors(Product):
         G = least_squares(misfit, start, method="lm", xtol=1e-15, ftol=1e-15).x.reshape(rank, rank)
         return Parts((U @ G, V @ np.linalg.inv(G).T))
 
-
-@primitive
-def _matrix_distance(U: Array, V: Array, U2: Array, V2: Array) -> float:
-    left = np.linalg.qr(np.hstack([U, np.negative(U2)]), mode="r")
-    right = np.linalg.qr(np.hstack([V, V2]), mode="r")
-    return norm(np.inner(left, right))
-
-
-def _distance_pullback(index: int, length: float, factors: Any, _: Any) -> Any:
-    # The distance is symmetric in the two points and in U and V: bring the wanted factor first.
-    U, V, U2, V2 = (factors[index ^ i] for i in range(4))
-    if length <= 1e-15 * norm(U) * norm(V):
-        return lambda outer: np.zeros(U.shape)
-    return lambda outer: outer * (U @ (V.T @ V) - U2 @ (V2.T @ V)) / length
-
-
-defvjp_argnum(_matrix_distance, _distance_pullback)
+    def _operand(self, point: Any) -> Point:
+        U, V = (F if isbox(F) else as_array(F, "A factor") for F in super()._operand(point))
+        if (U.shape[-2:], V.shape[-2:]) != ((self.n1, *U.shape[-1:]), (self.n2, *U.shape[-1:])):
+            raise ValueError(f"Factors of the shapes {U.shape} and {V.shape} do not fit {self}.")
+        return U, V

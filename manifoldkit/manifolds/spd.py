@@ -1,7 +1,7 @@
 """Symmetric positive definite matrices, such as covariances."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from autograd.tracer import isbox
 
 from .._utils.arrays import Array, Seed, flatten, unflatten
 from .._utils.inputs import check_count
-from .._utils.linalg import adjoint, ratio, symmetric_part, with_eigenvalues
+from .._utils.linalg import adjoint, norm, ratio, symmetric_part, with_eigenvalues
 from .._utils.slices import inner
 from .base import Manifold, entries, name_of, on_arrays
 from .coordinates import Coordinates
@@ -97,6 +97,23 @@ class SPD(Manifold):
         direction = symmetric_part(self._gaussian(rng, leading)) / math.sqrt(2 * self.n)
         return self.exp(np.eye(self.n), direction)
 
+    def random_start(self, cost: Callable[[Array], float], rng: Seed = None) -> Array:
+        """A random point. If `cost` measures a distance to some matrices, one around their mean.
+
+        The whole run then follows a change of their units. The identity matrix has no such place.
+        """
+        point = self.random_point(rng)
+        scout = point.copy().view(_Scout)
+        scout.is_the_point = True
+        try:
+            cost(scout)
+        except _DataFound as found:
+            data = found.args[0].reshape(-1, self.n, self.n)
+            if len(data) and _is_positive_definite(mean := symmetric_part(data.mean(axis=0))):
+                L = self.coordinates(mean).L
+                return symmetric_part(L @ point @ adjoint(L))
+        return point
+
     def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Array:
         array = self._check_shape(point, name, leading)
         self._require_symmetry(array, name)
@@ -104,6 +121,9 @@ class SPD(Manifold):
         return symmetric_part(array)
 
     def _operand(self, point: Any) -> Array:
+        if isinstance(point, _Scout):
+            self._require_shape(point, "The point", point.shape[:-2])
+            return point
         array = super()._operand(point)
         if not isbox(array):
             self._require_symmetry(array, "The point")
@@ -121,6 +141,9 @@ class SPD(Manifold):
         return math.sqrt(point.size / self.n)  # ‖X‖ is √n in the metric at X
 
     def _arc(self, x: Array, y: Array) -> Array:
+        for one, other in (x, y), (y, x):
+            if isinstance(one, _Scout) and one.is_the_point and not isinstance(other, _Scout):
+                raise _DataFound(other)
         # Only the first is factored, so let it be the single matrix.
         return self._white_log(y, x) if y.size < x.size else self._white_log(x, y)
 
@@ -130,17 +153,23 @@ class SPD(Manifold):
         frame = self.coordinates(x)
         logs, U, wide = frame.log_spectrum(y)
         Uh = adjoint(U)
+        log_M = (U * logs[..., None, :]) @ Uh
 
         def pullback(g: Array, which: Sequence[int]) -> list[Array]:
+            # Away from its kink a distance pulls along logm(M), which saves a third of the work.
+            if tuple(which) == (0,):
+                across = ratio(inner(g, log_M, (-2, -1)), inner(logs, logs, -1)[..., None]) * log_M
+                if norm(np.subtract(g, across, out=across)) <= 1e-14 * norm(g):
+                    return [in_x(g)]
             # Daleckii and Krein: in M's eigenbasis, multiply by (log λᵢ − log λⱼ)/(λᵢ − λⱼ).
             # Written in t = log λᵢ − log λⱼ, that is smooth at repeated eigenvalues.
             G, t = symmetric_part(Uh @ g @ U), logs[..., :, None] - logs[..., None, :]
-            return [(in_y if i else in_x)(G, t) for i in which]
+            return [in_y(G, t) if i else in_x(U @ (G * ratio(t, np.expm1(t))) @ Uh) for i in which]
 
-        def in_x(G: Array, t: Array) -> Array:
+        def in_x(N: Array) -> Array:
             # dM = −(AM + MAᵀ), where A is the lower half of the whitened dX.
-            N = sum_to_shape(U @ (G * ratio(t, np.expm1(t))) @ Uh, x.shape)
-            return adjoint(frame.W) @ -symmetric_part(np.tril(N) + np.tril(N, -1)) @ frame.W
+            lower = np.tril(sum_to_shape(N, x.shape))
+            return adjoint(frame.W) @ -symmetric_part(lower * (2 - np.eye(self.n))) @ frame.W
 
         def in_y(G: Array, t: Array) -> Array:
             V = adjoint(frame.W) @ U * np.exp(-logs / 2)[..., None, :]  # VᵀYV = I
@@ -148,7 +177,17 @@ class SPD(Manifold):
                 V[index] = accurate
             return V @ (G * ratio(t / 2, np.sinh(t / 2))) @ adjoint(V)
 
-        return (U * logs[..., None, :]) @ Uh, pullback
+        return log_M, pullback
+
+
+class _Scout(np.ndarray):
+    """A point that is sent into a cost, to see what it is compared with."""
+
+    is_the_point = False  # not so for the arrays that are computed from it
+
+
+class _DataFound(Exception):
+    """Ends a scout's call of the cost."""
 
 
 class Whitening(Coordinates):
@@ -184,12 +223,14 @@ class Whitening(Coordinates):
         """
         M, n = self.whiten(other), self.manifold.n
         # Near X, whiten the difference: that keeps the digits of a small distance.
-        near = inner(gap := M - np.eye(n), gap, (-2, -1)) < 1e-4
+        near = abs(M.diagonal(0, -2, -1) - 1).max(axis=-1)[..., None, None] < 1e-2
         if near.any():
+            near = inner(gap := M - np.eye(n), gap, (-2, -1)) < 1e-4
             M = np.where(near, self.whiten(other - self.point), M)
         values, vectors = np.linalg.eigh(M)
         with np.errstate(invalid="ignore", divide="ignore"):
-            logs = np.where(near[..., 0], np.log1p(values), np.log(values))
+            logs = np.log(values)
+            np.log1p(values, out=logs, where=near[..., 0])
             resolved = logs[..., -1] - logs[..., 0] < math.log(1e6)
         wide = {}
         for index in map(tuple, np.argwhere(~resolved).tolist()):

@@ -156,7 +156,7 @@ class Problem:
 
     def initial_point(self, rng: Seed = None) -> Point:
         """Where a solve starts if it is not told: by default, at random."""
-        return self.manifold.random_point(rng)
+        return self.manifold.random_start(self.cost, rng)
 
     def default_step(self) -> Any:
         """The step that suits this problem. `None` leaves the choice to `solve`."""

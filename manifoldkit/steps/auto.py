@@ -41,6 +41,7 @@ class Auto(Relay):
             if trace.has_atoms:
                 relay = _CONSTRAINED if problem.constraints else _WITH_ATOMS
                 return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace, {}))
-        large = problem.manifold.dim > DENSE_LIMIT or problem.preconditioner
+        preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)
+        large = problem.manifold.dim > DENSE_LIMIT or preconditioned
         start = (_LARGE if large else _SMALL).init(problem, point)
         return replace(start, n_evals=start.n_evals + n_evals)

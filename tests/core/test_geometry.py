@@ -99,6 +99,34 @@ def test_median_of_covariances_follows_the_units(units, seed):
     assert imbalance(spd, result.point / np.outer(roots, roots), C) < 1e-6
 
 
+def test_the_whole_run_follows_the_units():
+    spd, C, roots = mk.SPD(3), covariances(3, 20), np.array([1e-13, 1e3, 1])
+    plain, scaled = (median_problem(spd, C * u) for u in (1, np.outer(roots, roots)))
+    assert scaled.initial_point(0) / np.outer(roots, roots) == pytest.approx(plain.initial_point(0))
+    assert spd.dist(plain.initial_point(0), plain.initial_point(1)) > 0.1
+    costs = [mk.solve(problem, rng=0).history["cost"][:6] for problem in (plain, scaled)]
+    assert costs[0] == pytest.approx(costs[1])
+
+
+def test_a_distance_to_a_function_of_the_point():
+    spd, A, C = mk.SPD(2), np.array([[2.0, 1], [0, 3]]), covariances(2, 1)[0]
+    result = mk.solve(mk.Problem(spd, lambda X: spd.dist(A @ X @ A.T, C)), rng=0)
+    assert type(result.point) is np.ndarray
+    assert A @ result.point @ A.T == pytest.approx(C)
+
+
+@pytest.mark.parametrize(("condition", "rank"), [(1, 3), (1000, 3), (1, 5), (1000, 5)])
+@pytest.mark.parametrize("units", [1e-8, 1, 1e8])
+@pytest.mark.parametrize("loss", [mk.atoms.l1, lambda R: anp.sum(R**2)], ids=["l1", "squares"])
+def test_low_rank_factors_at_any_condition_rank_and_scale(condition, rank, units, loss):
+    left, right = mk.Stiefel(30, 3).random_point(5, (2,))
+    Y = units * 30 * (left * np.geomspace(1, 1 / condition, 3)) @ right.T
+    problem = mk.Problem(mk.LowRankFactors(30, 30, rank), lambda U, V: loss(U @ V.T - Y))
+    result = mk.solve(problem, rng=0, max_iter=500)
+    assert result.converged
+    assert np.linalg.norm(result.point[0] @ result.point[1].T - Y) < 1e-9 * np.linalg.norm(Y)
+
+
 def test_median_that_is_a_sample_is_found_exactly():
     spd, C = mk.SPD(4), covariances(4, 5)
     result = mk.solve(median_problem(spd, C[[0, 0, 0, 0, 0, 1, 2, 3, 4]]), rng=0)

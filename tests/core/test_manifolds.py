@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manifoldkit as mk
-from manifoldkit._utils.arrays import flatten, map_arrays, unflatten
+from manifoldkit._utils.arrays import flatten, gaussian, map_arrays, unflatten
 from manifoldkit._utils.linalg import polar
 from manifoldkit.manifolds.stacks import pick
 
@@ -302,9 +302,46 @@ def test_low_rank_factors_are_equivalent_under_any_invertible_matrix():
     U, V = factors.random_point(0)
     twin = U @ G, V @ np.linalg.inv(G).T
     assert flatten(factors.align((U, V), twin)) == pytest.approx(flatten(twin))
+    assert factors.dist((U, V), (U[:, :1], V[:, :1])) == pytest.approx(
+        np.linalg.norm(np.outer(U[:, 1], V[:, 1]))
+    )
     assert factors.dist((U * (1 + 1e-12), V), twin) == pytest.approx(
         1e-12 * np.linalg.norm(U @ V.T), rel=1e-2, abs=0
     )
+
+
+@pytest.mark.parametrize("n", [6, 1100])  # beyond a million entries, no matrix is formed
+def test_low_rank_distance_broadcasts_and_has_second_derivatives(n):
+    factors = mk.LowRankFactors(n, n - 1, 2)
+    (U, V), y = factors.random_point(0), factors.random_point(1, (2,))
+    differences, E = U @ V.T - y[0] @ y[1].mT, y[0][0]
+    assert factors.dist((U, V), y) == pytest.approx(np.linalg.norm(differences, axis=(1, 2)))
+    for other, D in (y, differences), ((U[None], V[None]), 0 * differences[:1]):
+        half = autograd.grad(lambda U, other=other: anp.sum(factors.dist((U, V), other) ** 2) / 2)
+        assert half(U) == pytest.approx(D.sum(axis=0) @ V)
+        assert autograd.make_vjp(half)(U)[0](E) == pytest.approx(len(D) * E @ V.T @ V)
+
+
+@pytest.mark.parametrize("shape", [(600, 5), (4, 5, 5)])
+@pytest.mark.parametrize("size", [0, 1e-6, 1e-2, 1, 1e3])
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_polar_of_tall_matrices_and_stacks(shape, size, dtype):
+    rng = np.random.default_rng(0)
+    A = np.linalg.qr(gaussian(rng, shape, dtype))[0] + size * gaussian(rng, shape, dtype)
+    left, _, right = np.linalg.svd(A, full_matrices=False)
+    assert polar(A) == pytest.approx(left @ right, abs=1e-13)
+
+
+@pytest.mark.parametrize("n", [2, 3])
+@pytest.mark.parametrize("size", [1e-6, 1, 1e6])
+def test_many_rotations_move_as_each_does_alone(n, size):
+    many, one = mk.Rotations(n, 150), mk.Rotations(n)
+    X, A = many.random_point(0), size * np.random.default_rng(1).normal(size=many.shape)
+    V = many.projection(X, A)
+    assert pytest.approx(np.array(list(map(one.projection, X, A))), abs=1e-14 * size) == V
+    Y = many.retraction(X, V)
+    assert pytest.approx(np.array(list(map(one.retraction, X, V))), abs=1e-14 * (1 + size)) == Y
+    assert abs(Y.mT @ Y - np.eye(n)).max() < 1e-14
 
 
 def test_product_vectors_add_like_vectors():

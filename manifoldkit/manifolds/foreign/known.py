@@ -92,6 +92,8 @@ class Positive(Adapter):
 class PoincareBall(Adapter):
     """The open unit ball, with the metric of hyperbolic space."""
 
+    max_step = 1.0  # a few units lead to the boundary, where a cost of the entries is flat
+
     def coordinates(self, point: Array) -> WeightedCoordinates:
         return WeightedCoordinates(self, point, 2 / (1 - dot(point, point)))
 
