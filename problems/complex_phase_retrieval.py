@@ -5,8 +5,8 @@ Complex phase retrieval
 Recover the amplitude and the phase of an image from the moduli of its diffraction patterns.
 
 Each pattern bₖ is taken through a known random mask mₖ, and 5% of the detector's readings are lost:
-they read zero. Minimize :math:`\sum_k \|\, |\mathrm{FFT}(m_k x)| - b_k \|_1` from a random start.
-The answer is defined up to one common phase.
+they read zero. Minimize :math:`\sum_k \|\, |\mathrm{FFT}(m_k x)| - b_k \|_1`. The answer is defined up
+to one common phase. There are local minima, so we start from an eigenvector.
 
 See Candès, Li and Soltanolkotabi, "Phase retrieval from coded diffraction patterns" (2015). The
 check is the image that the patterns were made from.
@@ -21,7 +21,7 @@ import manifoldkit as mk
 from manifoldkit import plotting
 
 
-def make_instance(seed, n=48, n_masks=8, lost_share=0.05):
+def make_instance(seed, n=64, n_masks=8, lost_share=0.05):
     """The masks, the patterns, and the image: one photograph as amplitude, another as phase."""
     rng = np.random.default_rng(seed)
     amplitude, phase = (transform.resize(image, (n, n)) for image in (data.camera(), data.coins()))
@@ -38,10 +38,20 @@ def make_problem(masks, patterns):
     )
 
 
+def spectral_start(masks, patterns):
+    """The power iteration, for the image that puts most light where the patterns are bright."""
+    power = np.mean(patterns**2)
+    x, brightness = masks[0], patterns**2 / (patterns**2 + power)
+    for _ in range(100):
+        x = (masks.conj() * np.fft.ifft2(brightness * np.fft.fft2(masks * x))).sum(axis=0)
+        x *= np.sqrt(power) / np.linalg.norm(x)
+    return x
+
+
 def draw(seed):
     masks, patterns, truth = make_instance(seed)
     problem = make_problem(masks, patterns)
-    result = mk.solve(problem, rng=seed)
+    result = mk.solve(problem, x0=spectral_start(masks, patterns))
     print(result)
     error = problem.distance(result.point, truth) / np.linalg.norm(truth)
     print(f"The relative error is {error:.0e}.")

@@ -9,7 +9,8 @@ pixel is a complex number of modulus one, and the distance is the arc between tw
 dist(Xₚ, Fₚ)² + λ Σ dist(Xₚ, Xₙ) over the pixels p and their neighbours n.
 
 See Bergmann, Laus, Steidl and Weinmann, "Second order differences of cyclic data and applications
-in variational denoising" (2014). The check is their cyclic proximal point method.
+in variational denoising" (2014). The check is their cyclic proximal point method. It gives about
+three digits, and may end in another local minimum.
 """
 
 import numpy as np

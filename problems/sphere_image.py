@@ -8,7 +8,7 @@ Minimize ½ Σ dist(Xₚ, Fₚ)² + λ Σ dist(Xₚ, Xₙ) over the pixels p and
 the noisy image. The second sum removes the noise and keeps the edges.
 
 The model is from Weinmann, Demaret and Storath, "Total variation regularization for manifold-valued
-data" (2014). Their method is the check: it must approach our cost from above.
+data" (2014). Their method is the check: its cost approaches ours slowly, from above.
 """
 
 import numpy as np

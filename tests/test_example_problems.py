@@ -94,9 +94,12 @@ def test_low_rank_recovery():
     assert_recovers(low_rank_recovery.make_problem(M, 3), truth)
 
 
-def test_complex_phase_retrieval():
-    *measured, truth = complex_phase_retrieval.make_instance(1, n=16)
-    assert_recovers(complex_phase_retrieval.make_problem(*measured), truth)
+@a_few
+@given(seeds)
+def test_complex_phase_retrieval(seed):
+    *measured, truth = complex_phase_retrieval.make_instance(seed, n=16)
+    start = complex_phase_retrieval.spectral_start(*measured)
+    assert_recovers(complex_phase_retrieval.make_problem(*measured), truth, x0=start)
 
 
 @pytest.mark.parametrize(
