@@ -4,7 +4,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-NAMES = ("general", "overhead", "geometry", "regularity", "subspace", "dictionary", "completion")
+NAMES = (
+    "general",
+    "overhead",
+    "gallery",
+    "geometry",
+    "regularity",
+    "subspace",
+    "dictionary",
+    "completion",
+)
 
 
 def main() -> None:
