@@ -5,8 +5,8 @@ Complex phase retrieval
 Recover the amplitude and the phase of an image from the moduli of its diffraction patterns.
 
 Each pattern bₖ is taken through a known random mask mₖ, and 5% of the detector's readings are lost:
-they read zero. Minimize :math:`\sum_k \|\, |\mathrm{FFT}(m_k x)| - b_k \|_1`. The answer is defined up
-to one common phase. There are local minima, so we start from an eigenvector.
+they read zero. Minimize :math:`\sum_k \|\, |\mathrm{FFT}(m_k x)| - b_k \|_1`. The answer is defined
+up to one common phase. There are local minima, so we start from an eigenvector.
 
 See Candès, Li and Soltanolkotabi, "Phase retrieval from coded diffraction patterns" (2015). The
 check is the image that the patterns were made from.
