@@ -5,8 +5,8 @@ Procrustes in the spectral norm
 Turn one matrix toward another so that the error in the worst direction is least.
 
 Minimize ‖AQ − B‖₂ over orthogonal Q. In the Frobenius norm an SVD gives the answer, but in this
-norm there is no formula. The largest singular values tie at the answer, so the cost has a kink
-there.
+norm there is no formula. Only the largest singular value counts, so the others may grow, and the
+answer need not be unique.
 
 See Watson, "The solution of orthogonal Procrustes problems for a family of orthogonally invariant
 norms" (1994). The check is SciPy's SLSQP on a smooth form: minimize t, where QᵀQ = I and
@@ -22,7 +22,7 @@ import manifoldkit as mk
 from manifoldkit import plotting
 
 
-def make_instance(seed, shape=(10, 6), noise=1.0):
+def make_instance(seed, shape=(12, 5), noise=0.5):
     """A, and a noisy copy B that is turned or reflected."""
     rng = np.random.default_rng(seed)
     A, Q = rng.normal(size=shape), mk.Stiefel(shape[1], shape[1]).random_point(rng)
