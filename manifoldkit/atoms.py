@@ -138,12 +138,12 @@ defvjp(apply, _pullback)
 
 def l1(x: Any) -> Any:
     """Σ |xᵢ| over all entries."""
-    return _L1(x)
+    return l1_atom(x)
 
 
 def norm(x: Any, axis: _Axis = None, keepdims: bool = False) -> Any:
     """The Euclidean (Frobenius) norm of all entries, or of each slice along `axis`."""
-    return _norm(axis, keepdims)(x)
+    return norm_atom(axis, keepdims)(x)
 
 
 def l21(x: Any) -> Any:
@@ -222,7 +222,9 @@ class _Norm(Atom):
 
 
 @cache
-def _norm(axis: _Axis, keepdims: bool) -> Atom:
+def norm_atom(axis: _Axis, keepdims: bool) -> Atom:
+    """The atom behind `norm`."""
+
     def value(z: Array) -> Any:
         size = lengths(z, axis)
         return size if keepdims else size.squeeze(axis)[()]
@@ -258,7 +260,7 @@ def _matrix(z: Array) -> Array:
 modulus = Atom(np.abs, onto.box, (), np.sign)
 """|z|, entry by entry: how the solver reads `abs` in a cost that has other atoms."""
 
-_L1 = Atom(lambda z: np.abs(z).sum(), onto.box, (), np.sign)
+l1_atom = Atom(lambda z: np.abs(z).sum(), onto.box, (), np.sign)
 _HINGE = Atom(
     lambda z: np.maximum(z.real, 0).sum(),
     lambda v: v.real.clip(0, 1),

@@ -197,6 +197,10 @@ class Manifold(RiemannianSubmanifold):
         """A rough inverse of the curvature that the way of storing a point gives to any cost."""
         return None
 
+    def weighted_projection(self, point: Point, weights: Array) -> Callable[[Array], Array] | None:
+        """The map from g to the tangent v that minimizes Σ vᵢ²/2wᵢ − ⟨g, v⟩, if that is cheap."""
+        return None
+
     def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Point:
         """Return a float64 copy of `point`, or raise `ValueError` if it is not on the manifold.
 

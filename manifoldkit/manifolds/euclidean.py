@@ -1,6 +1,7 @@
 """Flat space."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,6 +27,9 @@ class Euclidean(Manifold):
 
     def projection(self, point: Array, vector: Array) -> Array:
         return np.asarray(vector, self.dtype)
+
+    def weighted_projection(self, point: Array, weights: Array) -> Callable[[Array], Array]:
+        return lambda g: weights * g
 
     def weingarten(self, point: Array, tangent_vector: Array, normal_vector: Array) -> Array:
         return np.zeros_like(point)

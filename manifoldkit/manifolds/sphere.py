@@ -1,6 +1,6 @@
 """The unit sphere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -36,6 +36,10 @@ class Sphere(Manifold):
 
     def projection(self, point: Array, vector: Array) -> Array:
         return vector - dot(point, vector) * point
+
+    def weighted_projection(self, point: Array, weights: Array) -> Callable[[Array], Array]:
+        normal = weights * point
+        return lambda g: weights * g - (normal @ g / (normal @ point)) * normal
 
     def weingarten(self, point: Array, tangent_vector: Array, normal_vector: Array) -> Array:
         return -dot(point, normal_vector) * tangent_vector

@@ -1,7 +1,11 @@
 """Matrices with orthonormal columns."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from scipy.linalg import expm
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
@@ -51,6 +55,12 @@ class Stiefel(Frames):
         flow = expm(np.block([[A, -S], [np.broadcast_to(np.eye(self.p), A.shape), A]]))
         return np.concatenate([X, V], axis=-1) @ flow[..., : self.p] @ expm(-A)
 
+    def weighted_projection(self, point: Array, weights: Array) -> Callable[[Array], Array] | None:
+        if self.p > 40:  # the work grows with p⁶
+            return None
+        solve = symmetric_solver(masked_gram(point, weights))
+        return lambda G: weights * (G - point @ solve(symmetric_part(point.T @ (weights * G))))
+
     def other_components(self, point: Array) -> list[Array]:
         return [reflected(point)] if self.p == self.n and self.dtype is float else []
 
@@ -58,3 +68,31 @@ class Stiefel(Frames):
 def reflected(matrix: Array) -> Array:
     """`matrix` with its last column negated, and so with the other determinant."""
     return np.concatenate([matrix[..., :-1], -matrix[..., -1:]], axis=-1)
+
+
+def masked_gram(X: Array, weights: Array) -> Array:
+    """The linear map Λ ↦ Xᵀ(weights ⊙ XΛ), as a p × p × p × p array."""
+    p = X.shape[1]
+    derivative, columns = np.zeros((p, p, p, p)), np.arange(p)
+    derivative[:, columns, :, columns] = (X.T * weights.T[:, None, :]) @ X
+    return derivative
+
+
+def symmetric_solver(linear: Array, ridge: float = 0.0) -> Callable[[Array], Array]:
+    """A function that finds the symmetric Λ with sym(linear(Λ)) = S: a multiplier of XᵀX = I."""
+    p = len(linear)
+    rows, cols = _upper_triangle(p)
+    matrix = linear[rows, cols] + linear[cols, rows]
+    matrix = matrix[:, rows, cols] + matrix[:, cols, rows]
+    matrix.flat[:: len(rows) + 1] += ridge
+    factor = dpotrf(matrix)[0]
+
+    def solve(S: Array) -> Array:
+        half = np.zeros((p, p))
+        half[rows, cols] = dpotrs(factor, 2 * S[rows, cols])[0]
+        return half + half.T
+
+    return solve
+
+
+_upper_triangle = cache(np.triu_indices)

@@ -1,12 +1,17 @@
 """A smooth cost plus a sparsity penalty."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
 from .._utils.arrays import Array
+from .._utils.linalg import norm, symmetric_part
 from ..manifolds import Sphere, Stiefel
 from .penalties import Penalty
-from .problem import Problem
+from .problem import Problem, Verdict
+from .tangent_prox import tangent_prox
+
+_MOST_COLUMNS = 80  # for the proximal step as a test: its memory grows with their fourth power
 
 
 class CompositeProblem(Problem):
@@ -44,3 +49,26 @@ class CompositeProblem(Problem):
     def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
         cost, gradient = self.smooth.cost_and_gradient(point)
         return cost + self.penalty(point), gradient + self.penalty.subgradient(point)
+
+    def scales(self, point: Array, gradient: Array) -> tuple[float, float]:
+        """The size of the gradients that cancel at a solution, and that of the smooth part's."""
+        aside = 0.1 * self.manifold.random_tangent_vector(point, rng=0)
+        nearby = self.smooth.cost_and_gradient(self.manifold.retraction(point, aside))[1]
+        smooth = max(norm(gradient), norm(nearby))
+        return self.penalty.weight * math.sqrt(point.size) + 1e-4 * smooth or 1.0, smooth
+
+    def first_multiplier(self, X: Array, G: Array) -> Array:
+        """A guess at the multiplier of XᵀX = I, where the smooth part has the gradient G."""
+        return symmetric_part(X.T @ (G + self.penalty.subgradient(X)))
+
+    def certify(self, point: Array) -> Verdict | None:
+        """A point is stationary exactly if the proximal step from it is zero."""
+        X = point.reshape(len(point), -1)
+        if X.shape[1] > _MOST_COLUMNS:
+            return None
+        G = self.smooth.cost_and_gradient(point)[1].reshape(X.shape)
+        t = 1 / self.scales(point, G)[0]
+        residual = norm(tangent_prox(X, G, self.penalty, t, self.first_multiplier(X, G))[0] - X)
+        return Verdict(
+            residual <= 1e-6, f"The proximal gradient is {residual:.1g} of its scale.", 2
+        )

@@ -27,11 +27,15 @@ class Smoothing(NamedTuple):
 
     A constraint has a width and a size for each entry. A norm marks the terms that are `far` from
     their kinks. They get y = 0 and the constant μ/2, so their stand-in is exact while ‖z‖ ≥ μ.
+
+    A stand-in can dip below zero where its atom cannot, and a function of the atom may have a pole
+    there. Below its `floor`, that function is therefore continued by its tangent.
     """
 
     multiplier: Array
     width: Any
     size: Any
+    floor: float | None = None
     far: Any = None
 
 
@@ -61,9 +65,11 @@ class Lagrangian:
         self.slopes: dict[Key, Array] = {}
         self.arguments: dict[Key, Array] = {}
         self._gaps: dict[Key, Any] = {}
+        self._dips: dict[Key, Any] = {}
         replay = Replay(trace.tape, self._stand_in)
         self.value, self.gradient = trace.differentiate(replay)
         self.weights = replay.weights
+        self.value -= sum(np.sum(self.weights[key] * dip) for key, dip in self._dips.items())
         self.gap = sum(_total(self.weights[key], gap) for key, gap in self._gaps.items())
 
     def mismatch(self) -> float:
@@ -73,7 +79,7 @@ class Lagrangian:
         """
         worst = 0.0
         for key, gap in self._gaps.items():
-            y, mu, size, _ = self.smoothings[key]
+            y, mu, size, *_ = self.smoothings[key]
             if key in self.trace.constraints:
                 worst = max(worst, (abs(self.slopes[key] - y) * (mu / size)).max(initial=0.0))
             elif total := _total(weight := self.weights[key], gap):
@@ -107,7 +113,7 @@ class Lagrangian:
         atom = operation.atom
         if key not in self.smoothings:
             return operation.value if z is operation.arguments[0] else atom.value(z), atom.slope(z)
-        y, mu, _, far = self.smoothings[key]
+        y, mu, _, floor, far = self.smoothings[key]
         u = atom.project((z + mu * y) / (mu + atom.softness) if atom.softness else z * (1 / mu) + y)
         move = u - y
 
@@ -121,7 +127,11 @@ class Lagrangian:
             gap = np.where(far, np.minimum(gap - (1 - 1e-14) * mu, 0.0), gap)[()]
         self.slopes[key], self.arguments[key], self._gaps[key] = u, z, abs(gap)
         value = dot(u, z) - 0.5 * gap
-        return value - 0.5 * atom.softness * dot(u, u) if atom.softness else value, u
+        if atom.softness:
+            value = value - 0.5 * atom.softness * dot(u, u)
+        if floor is not None:
+            value, self._dips[key] = np.maximum(value, floor), np.maximum(floor - value, 0.0)
+        return value, u
 
 
 def _total(weight: Any, values: Any) -> float:

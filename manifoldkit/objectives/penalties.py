@@ -9,6 +9,7 @@ import numpy as np
 from .. import atoms
 from .._utils.arrays import Array
 from .._utils.inputs import check_positive
+from ..manifolds.stiefel import masked_gram
 
 _TINY = np.finfo(float).tiny
 
@@ -46,10 +47,7 @@ class L1(Penalty):
     """weight·Σ |xᵢⱼ|, which sets entries to zero."""
 
     def curvature(self, X: Array, Y: Array, t: float) -> Array:
-        p, active = X.shape[1], np.abs(Y.T) > t * self.weight
-        derivative, columns = np.zeros((p, p, p, p)), np.arange(p)
-        derivative[:, columns, :, columns] = (X.T * active[:, None, :]) @ X
-        return derivative
+        return masked_gram(X, np.abs(Y) > t * self.weight)
 
     def _group_norms(self, X: Array) -> Array:
         return np.abs(X)

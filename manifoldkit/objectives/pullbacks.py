@@ -4,6 +4,7 @@ autograd has a rule for every operation. Its rules are themselves traceable, whi
 so those of the few operations that every cost uses are written here in plain NumPy.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -161,9 +162,13 @@ def _index(place: int, outer: Any, array: Any, index: Any) -> Any:
     # Rows that were gathered, perhaps more than once: add them up with a sparse product.
     leading = array.shape[: len(parts)]
     rows = np.ravel_multi_index(parts, leading, mode="wrap").ravel()
-    if rows.size < 200:
+    if not rows.size:
         return None
-    n_rows, outer = np.prod(leading), np.reshape(outer, (len(rows), -1))
+    n_rows, outer = math.prod(leading), np.reshape(outer, (len(rows), -1))
+    if outer.shape[1] == 1 and outer.dtype.kind == "f":
+        return np.bincount(rows, outer[:, 0], n_rows).reshape(array.shape)
+    if outer.size < 1000:
+        return None
     pointers = np.arange(len(rows) + 1)
     gather = scipy.sparse.csc_array((np.ones(len(rows)), rows, pointers), (n_rows, len(rows)))
     return (gather @ outer).reshape(array.shape)

@@ -75,14 +75,14 @@ class Trace:
 
         return Replay(self.tape, stand_in)
 
-    def shaken_gradient(self, slopes: Mapping[Key, Array], rng: np.random.Generator) -> Array:
-        """A gradient in which nothing cancels: each slope has a random factor."""
+    def shaken(self, slopes: Mapping[Key, Array], rng: np.random.Generator) -> Replay:
+        """The tape with a random factor on each slope, so that nothing cancels in its gradient."""
         shaken = {}
         for key, operation in self.atoms.items():
             own = operation.atom.slope(operation.argument)
             # A little of the atom's own slope gives a scale where the multipliers vanish.
             shaken[key] = rng.standard_normal(own.shape) * slopes.get(key, own) + 1e-3 * own
-        return self.differentiate(self.with_slopes(shaken))[1]
+        return self.with_slopes(shaken)
 
 
 def _cost_and_constraints(problem: Problem, point: Point) -> Any:

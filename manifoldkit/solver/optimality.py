@@ -25,6 +25,7 @@ class Probe(NamedTuple):
 
     changes: dict[Key, Array]
     gradient: Array
+    weights: dict[Key, Any]
 
 
 class Optimality:
@@ -42,6 +43,8 @@ class Optimality:
         What such a move does to the cost.
     sizes
         The ρ of each atom.
+    has_a_cusp
+        Whether a kink is far steeper than its surroundings, as in √|z|. It has no multiplier then.
     """
 
     def __init__(self, problem: Problem, point: Point, slopes: Mapping[Key, Array]) -> None:
@@ -65,6 +68,12 @@ class Optimality:
             * (length / found.distance if found.distance else 1.0)
             for key in trace.atoms
         }
+        self.has_a_cusp = any(
+            np.abs(replay.weights[key]).max(initial=0.0) > 100 * np.abs(weight).max(initial=0.0) > 0
+            for probe in found.probes[:1]
+            for key, weight in probe.weights.items()
+            if key in self.slopes
+        )
         self.cost_scale = self._typical * length
         self.flat = bool(problem.manifold.dim) and not self._typical and not self._gradient.any()
         slope = norm(self._scales * self._gradient) if problem.manifold.dim else 0.0
@@ -92,8 +101,11 @@ class Optimality:
 
     def _probe(self, nearby: Point) -> Probe:
         there, here = Trace(self._problem, nearby), self.trace.atoms
-        changes = {key: there.atoms[key].argument - here[key].argument for key in here.keys() & there.atoms}
-        return Probe(changes, there.shaken_gradient(self.slopes, self._rng))
+        changes = {
+            key: there.atoms[key].argument - here[key].argument for key in here.keys() & there.atoms
+        }
+        replay = there.shaken(self.slopes, self._rng)
+        return Probe(changes, there.differentiate(replay)[1], replay.weights)
 
     def _mismatch(self, key: Key, weight: Any) -> float:
         operation, u, size = self.trace.atoms[key], self.slopes[key], self.sizes[key]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from .._utils.arrays import Point
 from ..objectives import Problem
+from ..objectives.derivatives import OUT_OF_DOMAIN
 from ..steps import Iterate, Step
 from .advice import atom_advice
 from .budget import Budget
@@ -71,11 +72,7 @@ class Run:
             fruitless = 0 if gained or finding.residual < lowest_residual / 2 else fruitless + 1
             lowest_cost = min(lowest_cost, answer.cost)
             lowest_residual = min(lowest_residual, finding.residual)
-            stalled = replace(answer, state=log.last.state)
-            current = (
-                step.restart(self.problem, stalled) if fruitless < _FRUITLESS_RESTARTS else None
-            )
-            log.n_evals += current.n_evals if current else 0
+            current = self._restart(step, answer, log) if fruitless < _FRUITLESS_RESTARTS else None
         if finding.provisional or not (
             finding.converged or answer is log.best() or answer.infeasibility
         ):
@@ -83,6 +80,14 @@ class Run:
         if finding.status is Status.STALLED and status is Status.MAX_ITER:
             return status, (answer, finding)
         return finding.status, (answer, finding)
+
+    def _restart(self, step: Step, answer: Iterate[Any], log: Monitor) -> Iterate[Any] | None:
+        try:
+            fresh = step.restart(self.problem, answer.with_state(log.last.state))
+        except OUT_OF_DOMAIN:  # such as √z at z = 0
+            return None
+        log.n_evals += fresh.n_evals if fresh else 0
+        return fresh
 
     def _examine(self, step: Step, log: Monitor, strict: bool) -> tuple[Iterate[Any], Finding]:
         """The iterate to return or to go on from, and what the check says of it."""

@@ -5,6 +5,7 @@ hull of the subgradients nearby.
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from ..objectives import Problem, Verdict
 from ..objectives.constraints import Indicator
 from ..objectives.derivatives import OUT_OF_DOMAIN
+from ..objectives.trace import Trace
 from ..steps import Iterate
 from .kinks import on_kinks
 from .optimality import Optimality
@@ -26,7 +28,8 @@ class Finding:
     """What a check found: `CONVERGED`, `STALLED` or `INFEASIBLE`, and the evidence.
 
     `slack` is the cost that the check cannot resolve. A `provisional` failure came from a
-    stricter test than convergence asks for. `details` go into the result.
+    stricter test than convergence asks for; an `inconclusive` one from a test that does not apply.
+    At a `flat` point, all gradients nearby are zero. `details` go into the result.
     """
 
     status: Status
@@ -35,6 +38,8 @@ class Finding:
     residual: float = math.nan
     slack: float = 0.0
     provisional: bool = False
+    inconclusive: bool = False
+    flat: bool = False
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -48,56 +53,73 @@ class Finding:
         return replace(self, status=status, reason=verdict.reason, n_evals=n_evals)
 
 
+_UNDEFINED = Finding(
+    Status.STALLED, "The cost is not defined all around it, so no test applies.", inconclusive=True
+)
+
+
 def judge(problem: Problem, answer: Iterate[Any], tol: float, strict: bool = False) -> Finding:
     """Check `answer`. `strict` sharpens the hull's test, which a narrow valley can deceive."""
-    try:
-        if answer.slopes is not None:
-            finding, flat = _by_multipliers(problem, answer, max(TOLERANCE, 10 * tol))
-        elif certificate := problem.certify(answer.point):
-            return Finding(Status.UNCHECKED).revised(certificate)
-        else:
-            finding, flat = _by_hull(problem, answer, tol, strict)
-    except OUT_OF_DOMAIN:
-        return Finding(Status.STALLED, "The cost is not defined all around it, so no test applies.")
-    if flat and finding.converged:
+    if answer.slopes is None and (certificate := problem.certify(answer.point)):
+        return Finding(Status.UNCHECKED).revised(certificate)
+    finding = _UNDEFINED
+    if answer.slopes is not None:
+        with suppress(*OUT_OF_DOMAIN):
+            finding = _by_multipliers(problem, answer, max(TOLERANCE, 10 * tol))
+    if finding.inconclusive and not problem.constraints:
+        with suppress(*OUT_OF_DOMAIN):
+            finding = _by_hull(problem, answer, tol, strict)
+    if finding.flat and finding.converged:
         return finding.revised(look_around(problem, answer.point, answer.cost))
     return finding
 
 
-def _by_hull(
-    problem: Problem, answer: Iterate[Any], tol: float, strict: bool
-) -> tuple[Finding, bool]:
+def _by_hull(problem: Problem, answer: Iterate[Any], tol: float, strict: bool) -> Finding:
     factor = 1e-3 if strict else 1.0
     radius = max(factor * RADIUS, 10 * tol)
     check = check_stationarity(problem, answer.point, radius=radius, tol=factor * TOLERANCE)
-    status = Status.CONVERGED if check else Status.STALLED
-    provisional = strict and not check
-    return Finding(
-        status, check.evidence, check.n_evals, check.measure, 0.0, provisional
-    ), check.flat
+    finding = Finding(
+        Status.CONVERGED if check else Status.STALLED,
+        check.evidence,
+        check.n_evals,
+        check.measure,
+        provisional=strict and not check,
+        flat=check.flat,
+    )
+    with suppress(*OUT_OF_DOMAIN):
+        if check and problem.readable_cost and Trace(problem, answer.point).has_atoms:
+            kinks = _describe(Optimality(problem, answer.point, {}), TOLERANCE, 1e-6)["kinks"]
+            return replace(finding, details={"kinks": kinks})
+    return finding
 
 
-def _by_multipliers(problem: Problem, answer: Iterate[Any], tol: float) -> tuple[Finding, bool]:
+def _by_multipliers(problem: Problem, answer: Iterate[Any], tol: float) -> Finding:
     check = Optimality(problem, answer.point, answer.slopes or {})
-    details = describe(check, tol)
+    details = _describe(check, tol, margin=min(max(10 * check.residual, 1e-8), 1e-5))
     status, reason = Status.STALLED, f"The optimality conditions are off by {check.residual:.1g}."
     if check.residual <= tol:
-        status, reason = (
-            Status.CONVERGED,
-            f"The optimality conditions hold to {check.residual:.1g}.",
-        )
+        status = Status.CONVERGED
+        reason = f"The optimality conditions hold to {check.residual:.1g}."
     elif not details["feasible"]:
         reason = f"A constraint is violated by {details['violation']:.2g}."
         if check.constraints_conflict():
             status = Status.INFEASIBLE
-    slack = tol * check.cost_scale
-    return Finding(status, reason, check.n_evals, check.residual, slack, False, details), check.flat
+    return Finding(
+        status,
+        reason,
+        check.n_evals,
+        check.residual,
+        slack=tol * check.cost_scale,
+        flat=check.flat,
+        inconclusive=status is Status.STALLED and check.has_a_cusp,
+        details=details,
+    )
 
 
-def describe(check: Optimality, tol: float) -> dict[str, Any]:
+def _describe(check: Optimality, tol: float, margin: float) -> dict[str, Any]:
     """The fields of a `Result` that tell about constraints and kinks."""
-    trace, share = check.trace, min(max(10 * check.residual, 1e-8), 1e-5)
-    kinks = {key: on_kinks(each, share * check.sizes[key]) for key, each in trace.atoms.items()}
+    trace = check.trace
+    kinks = {key: on_kinks(each, margin * check.sizes[key]) for key, each in trace.atoms.items()}
     return {
         "violation": max(
             (float(v.max(initial=0)) for v in trace.violations().values()), default=0.0

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from .._utils.arrays import Array, Point
 from .._utils.linalg import norm
 from ..objectives import Problem
@@ -103,9 +105,13 @@ class AugmentedLagrangian(Step):
         violation = infeasibility(start, smoothings)
         units = Units(variables, 100 * max(violation, math.sqrt(manifold.dim)))
         slope, descent = units.slope(here), NewtonDescent(here, variables)
-        state = LagrangianState(
-            here, Round(smoothings, slope), descent, Progress(slope, start.cost), units
-        )
+        # With multipliers from before, the gradient may have cancelled already.
+        typical = 0.0
+        if slopes:
+            shaken = start.shaken({}, np.random.default_rng(0))
+            typical = norm(variables.scaled(start.differentiate(shaken)[1]))
+        progress = Progress(max(slope, typical), start.cost)
+        state = LagrangianState(here, Round(smoothings, slope), descent, progress, units)
         return Iterate(
             x,
             start.cost,
@@ -126,15 +132,19 @@ class AugmentedLagrangian(Step):
 
         found = descent.step(problem, evaluate, here)
         there = following = found.sample or here
+        moved = descent.length > descent.variables.rounding
         slope, n_evals = units.slope(there), found.n_evals
-        progress = progress.after(slope, there.mismatch(), moved=there is not here)
-        this_round, descent.digits = this_round._replace(steps=this_round.steps + 1), progress.digits
+        progress = progress.after(slope, there.mismatch(), moved)
+        this_round, descent.digits = (
+            this_round._replace(steps=this_round.steps + 1),
+            progress.digits,
+        )
 
         # The round is done when more descent would gain less than new multipliers would change.
         gain = max(here.value - there.value, -0.5 * float(here.gradient @ found.move))
         pace = _SLOPE_PER_WIDTH * progress.first_slope * descent.narrowing
         done = gain <= _GAIN * there.gap and slope <= min(_FALL * this_round.slope, pace)
-        if done or there is here or found.blocked or this_round.steps >= _LONGEST_ROUND:
+        if done or not moved or found.blocked or this_round.steps >= _LONGEST_ROUND:
             if units.variables.are_outgrown(there.point):
                 fresh = self.begin(problem, there.trace, there.slopes)
                 return replace(fresh, change=descent.length, n_evals=n_evals + fresh.n_evals)
@@ -143,6 +153,7 @@ class AugmentedLagrangian(Step):
             if this_round.steps >= _LONGEST_ROUND:  # perhaps the units were misjudged
                 smoothings = widened(smoothings, there.trace)
                 n_evals += descent.rescale(problem, evaluate, there.point)
+                descent.look_for_stiffness(there)
             smoothings = recentred(smoothings, there)
             following = Lagrangian(there.trace, without_concave(smoothings, there))
             this_round = Round(smoothings, units.slope(following), there.gap)
@@ -163,8 +174,13 @@ class AugmentedLagrangian(Step):
         )
 
     def vanished(self, problem: Problem, current: Iterate[LagrangianState], tol: float) -> bool:
-        unit = current.state.descent.variables.unit(current.point)
-        return current.state.progress.is_over(current.change / unit, tol)
+        descent, progress = current.state.descent, current.state.progress
+        if descent.narrowing <= _NARROWEST and progress.waited > 50:  # as when there is no solution
+            return True
+        patience = 8 if descent.is_newton else max(50, progress.steps // 5)
+        return progress.is_over(
+            current.change / descent.variables.unit(current.point), tol, patience
+        )
 
     def restart(
         self, problem: Problem, current: Iterate[LagrangianState]
@@ -178,12 +194,14 @@ class AugmentedLagrangian(Step):
         # Narrow widths magnify rounding errors. With settled multipliers, wider ones do as well.
         settled = progress.mismatch < 1e-3 * progress.residual
         factor = min(100, 1 / descent.narrowing) if settled else 1
-        smoothings = narrowed(this_round.smoothings, factor)
+        smoothings = recentred(narrowed(this_round.smoothings, factor), here)
         here = Lagrangian(here.trace, without_concave(smoothings, here))
         descent.new_function(factor)
         evaluate = partial(_evaluate, problem, here.smoothings, math.inf)
         n_evals = descent.rescale(problem, evaluate, here.point)
-        state = LagrangianState(here, Round(smoothings, units.slope(here)), descent, stricter, units)
+        state = LagrangianState(
+            here, Round(smoothings, units.slope(here)), descent, stricter, units
+        )
         return replace(current, state=state, finished=False, n_evals=n_evals)
 
     def advice(self, last: Iterate[LagrangianState]) -> str:
@@ -211,7 +229,7 @@ def _narrowing(
     done: bool,
 ) -> float:
     """The factor for the widths. Narrow ones speed up the multipliers, but slow the descent."""
-    stuck = found.sample is None and progress.mismatch >= progress.residual
+    stuck = progress.failures > 0 and progress.mismatch >= progress.residual
     slow = there.gap > _SLOW * this_round.last_gap
     easy = this_round.steps <= _EASY_ROUND / (2 if descent.is_newton else 1)
     wanted = found.blocked or ((done or stuck) and (slow or easy) and progress.mismatch > 1e-13)

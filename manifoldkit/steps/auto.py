@@ -10,6 +10,7 @@ from .base import Iterate
 from .deflected import Deflected
 from .dilation_matrix import DENSE_LIMIT
 from .lbfgs import LBFGS
+from .penalized import as_penalized
 from .relay import Relay, Stage
 from .space_dilation import SpaceDilation
 
@@ -39,6 +40,8 @@ class Auto(Relay):
         if problem.constraints or problem.readable_cost:
             trace, n_evals = Trace(problem, point), 1
             if trace.has_atoms:
+                if penalized := as_penalized(problem, trace):
+                    return Relay([penalized, _LAGRANGIAN], turns=[3000]).init(problem, point)
                 relay = _CONSTRAINED if problem.constraints else _WITH_ATOMS
                 return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace, {}))
         preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)

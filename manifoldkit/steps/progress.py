@@ -50,17 +50,16 @@ class Progress(NamedTuple):
             *self[:2], residual, mismatch, mark, waited, self.steps + 1, failures, *self[8:]
         )
 
-    def is_over(self, change: float, tol: float) -> bool:
+    def is_over(self, change: float, tol: float, patience: int) -> bool:
         """Whether the residual is at `tol`, or at what rounding allows, or has ceased to fall.
 
-        Past the point where the check would pass, digits are taken only while they come quickly.
+        Where the check would pass, a digit may take `patience` steps.
         """
         tol, passes = tol * self.strictness, self.residual <= _PASSES * self.strictness
-        if self.residual <= tol or (
-            self.mismatch <= 10 * tol and change <= (tol if passes else 1e-3 * tol)
-        ):
+        settled = change <= tol if passes else 0 < change <= 1e-3 * tol
+        if self.residual <= tol or (settled and self.mismatch <= 10 * tol):
             return True
-        return self.waited > (max(50, self.steps / 5) if passes else max(500, self.steps / 2))
+        return self.waited > (patience if passes else max(500, self.steps / 2))
 
     def stricter(self, cost: float) -> "Progress | None":
         """The aims after a failed check, or `None` if nothing was gained since the one before."""

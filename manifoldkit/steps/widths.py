@@ -28,7 +28,8 @@ def first_variables(problem: Problem, trace: Trace, slopes: Mapping[Key, Array])
     rng = np.random.default_rng(0)
 
     def shaken(point: Point) -> Any:
-        return SimpleNamespace(gradient=Trace(problem, point).shaken_gradient(slopes, rng))
+        there = Trace(problem, point)
+        return SimpleNamespace(gradient=there.differentiate(there.shaken(slopes, rng))[1])
 
     return Variables(problem.manifold, trace.point, shaken)
 
@@ -38,16 +39,19 @@ def first_smoothings(
 ) -> tuple[Smoothings, int]:
     """Widths in the units of each atom, and the evaluations that took. Missing slopes are zero."""
     smoothings, n_evals = {}, 0
-    for key in _kinked(trace):
+    for key in kinked_atoms(trace):
         atom, z = trace.atoms[key].atom, trace.atoms[key].argument
         if not (size := atom.term_size(z)) or slopes:  # the terms may all be on their kinks
             n_evals += 1
             with suppress(KeyError, *OUT_OF_DOMAIN):
                 nearby = Trace(problem, _probe(problem, trace, variables, 0)[0])
-                size = atom.term_size(nearby.atoms[key].argument)
+                change = atom.term_size(nearby.atoms[key].argument - z)
+                size = max(size, 1e-3 * change) if size else change
         # The slope of a maximum ends up spread over many entries, so it starts wider.
         share = _SHARE if atom.axis is not None or atoms.has_one_kink(atom) else 1.0
-        smoothings[key] = Smoothing(z, share * (size or 1.0), size or 1.0)
+        guarded = trace.tape.feeds_a_function(key) and not atom.project(0 * z).any()
+        size = size or 1.0
+        smoothings[key] = Smoothing(z, share * size, size, 1e-16 * size if guarded else None)
     if trace.constraints:
         smoothings, n_evals = smoothings | _for_constraints(problem, trace, variables), n_evals + 1
     return {
@@ -89,19 +93,19 @@ def recentred(smoothings: Smoothings, here: Lagrangian) -> Smoothings:
 
 def _centred(smoothing: Smoothing, operation: Operation, y: Array) -> Smoothing:
     """Off its kink a norm's slope turns with z, and a multiplier would only lag behind it."""
-    atom, (_, width, size, _) = operation.atom, smoothing
+    atom, width = operation.atom, smoothing.width
     if not atoms.has_one_kink(atom) or not np.any(far := operation.value > _FAR * width):
-        return Smoothing(y, width, size)
-    return Smoothing(y * atom.spread(~far, y), width, size, far)
+        return smoothing._replace(multiplier=y, far=None)
+    return smoothing._replace(multiplier=y * atom.spread(~far, y), far=far)
 
 
 def widened(smoothings: Smoothings, trace: Trace) -> Smoothings:
     """The smoothings, each made as much wider as its atom's argument has grown since the start."""
     grown = dict(smoothings)
     for key in smoothings.keys() & trace.atoms.keys() - set(trace.constraints):
-        y, width, size, far = smoothings[key]
+        _, width, size, *_ = smoothings[key]
         if (now := trace.atoms[key].atom.term_size(trace.atoms[key].argument)) > 2 * size:
-            grown[key] = Smoothing(y, width * now / size, now, far)
+            grown[key] = smoothings[key]._replace(width=width * now / size, size=now)
     return grown
 
 
@@ -115,7 +119,7 @@ def without_concave(smoothings: Smoothings, here: Lagrangian) -> Smoothings:
     }
 
 
-def _kinked(trace: Trace) -> list[Key]:
+def kinked_atoms(trace: Trace) -> list[Key]:
     """The atoms that need smoothing. A squared norm does not: its weight vanishes at its kink."""
 
     def weights(share: float) -> dict[Key, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import autograd.numpy as anp
 import numpy as np
+from pymanopt.manifolds import PoincareBall
 from pymanopt.manifolds.manifold import Manifold as PymanoptManifold
 
 from ..._utils.arrays import Array, Point, Seed, flatten, gaussian
@@ -37,7 +38,8 @@ class Adapter(Manifold):
         self.dtype = complex if np.iscomplexobj(embedded) else float
         super().__init__(str(manifold), int(manifold.dim), embedded.shape, manifold.point_layout)
         other = self.embed(self.random_point(1))
-        if np.isclose(norm(embedded), norm(other)):  # all points have one norm: it is bounded
+        # If all points have one norm, it is bounded. In the ball, long steps end on the rim.
+        if np.isclose(norm(embedded), norm(other)) or isinstance(manifold, PoincareBall):
             self.max_step = 0.5
 
     @cached_property

@@ -21,6 +21,12 @@ class Curvature:
         self.count = 0
         self._stretch = 1.0
 
+    @property
+    def last_pair(self) -> tuple[Array, Array]:
+        """The newest s and y."""
+        last = (self.count - 1) % len(self._S)
+        return self._S[last], self._Y[last] / self._stretch
+
     def forget(self) -> None:
         """Drop all pairs."""
         self.count, self._stretch = 0, 1.0

@@ -55,7 +55,7 @@ class Descent:
         self.length = self.variables.length(found.move)
         return found
 
-    def _guess(self, problem: Problem, here: Sample) -> Callable[[Array], Array] | None:
+    def _guess(self, problem: Problem, here: Any) -> Callable[[Array], Array] | None:
         """The inverse Hessian up to a factor, as far as the problem, manifold or scales tell it."""
         frame, scales = here.coordinates, self.variables.scales
         if problem.preconditioner:

@@ -47,7 +47,7 @@ def _response(
 ) -> Array:
     """How weight·u changes with each of these changes of z."""
     atom, z, u = here.trace.atoms[key].atom, here.arguments[key], here.slopes[key]
-    y, mu, size, _ = here.smoothings[key]
+    y, mu, size, *_ = here.smoothings[key]
     width = mu + atom.softness
     v, dv = (z + mu * y) / width, changes / width
     push = max(1e-5 * np.abs(u).max(initial=0.0), 1e-11 * np.abs(v).max(initial=0.0)) or 1e-5

@@ -70,9 +70,9 @@ def line_search(
         except OUT_OF_DOMAIN:
             trial = _Trial(t, math.inf, math.nan)
         rise = trial.value - start.value
-        if (
-            rise > 1e-4 * t * start.slope and not (rise <= noise and trial.slope < -start.slope)
-        ) or (trial.slope > -flatness * start.slope and flatness < 0.9 and n_evals < 4):
+        blurred = rise <= noise and t * -start.slope <= 1e4 * noise and trial.slope < -start.slope
+        overshot = flatness < 0.9 and n_evals < 4 and trial.slope > -flatness * start.slope
+        if overshot or not (rise <= 1e-4 * t * start.slope or blurred):
             far = trial
         elif trial.slope >= flatness * start.slope or t >= longest:
             return Found(trial.sample, direction if t == 1 else t * direction, t, n_evals)

@@ -9,6 +9,7 @@ from ...objectives import Problem
 from ...objectives.derivatives import OUT_OF_DOMAIN
 from ...objectives.lagrangian import Lagrangian
 from .descent import Descent, Evaluate
+from .diagonal import Diagonal, stiffness
 from .hessian import inverse_hessian
 from .jacobian import Jacobian, Linearization
 from .line_search import Found
@@ -32,6 +33,7 @@ class NewtonDescent(Descent):
         self.digits = 0.0  # gained so far
         self._spent, self._next_look = 0, 25
         self._prices: Prices | None = None
+        self._diagonal: Diagonal | None = None
         self._pattern: Pattern | None = None
         self._jacobian: Jacobian | None = None
         self._inverse: Callable[[Array], Array] | None = None
@@ -46,6 +48,13 @@ class NewtonDescent(Descent):
         self.curvature.stretch(factor)
         self.narrowing *= factor
         self._inverse = None
+
+    def look_for_stiffness(self, here: Lagrangian) -> None:
+        """Precondition from now on, if the kinks of single entries dominate the curvature."""
+        if not self._diagonal and self.curvature.count and (known := stiffness(here)) is not None:
+            s, y = self.curvature.last_pair
+            if known.max() > 2 * (curvature := y @ y / (s @ y)):
+                self._diagonal = Diagonal(curvature)
 
     def step(self, problem: Problem, evaluate: Evaluate, here: Lagrangian) -> Found:
         n_evals = 0
@@ -64,15 +73,29 @@ class NewtonDescent(Descent):
         """Weiszfeld's, for a sum of norms: the slope over the mean curvature of its majorant."""
         scaled = self.variables.scaled
         if bend := norm(scaled(here.curvature_sample())):
-            return norm(scaled(here.gradient)) / bend * problem.manifold.dim / bend
+            slope = norm(scaled(here.gradient)) or 1.0
+            # The sample is noisy in few dimensions, and no step is longer than Polyak's.
+            return min(slope / bend * problem.manifold.dim / bend, abs(here.trace.cost) / slope)
         return super()._first_length(problem, here)
+
+    def _guess(self, problem: Problem, here: Lagrangian) -> Callable[[Array], Array] | None:
+        guess = super()._guess(problem, here)
+        if guess or not self._diagonal or not self.curvature.count:
+            return guess
+        return self._diagonal.inverse(problem.manifold, here, *self.curvature.last_pair)
 
     def _newton_step(self, problem: Problem, evaluate: Evaluate, here: Lagrangian) -> Found:
         assert self._jacobian
         direction = self.curvature.times(-here.gradient, self._inverse, to_scale=True)
         found = self._search(problem, evaluate, here, direction, flatness=0.5)
         if self._age == 0:  # a step that had to be cut short was damped too little
-            factor = 0.3 if found.share > 0.7 else 1.0 if found.share > 0.3 else 4.0
+            factor = (
+                0.3
+                if found.share > 0.7
+                else 1.0
+                if found.share > 0.3
+                else 1 / max(found.share, 0.01)
+            )
             self._damping = min(max(factor * self._damping, 1e-12), 1e6)
         self._age, self._since_jacobian = self._age + 1, self._since_jacobian + found.n_evals
         if self._age >= _STEPS_PER_FACTORIZATION or found.sample is None:

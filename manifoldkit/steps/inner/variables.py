@@ -25,6 +25,7 @@ class Variables:
         if self.scales is not None:
             self.scales *= norm(point_sizes(manifold, point) / self.scales) or 1.0
         self._first_step = self.typical_step(point)
+        self.rounding = 1e-15 * self._first_step  # a shorter move does not change the point
 
     def scaled(self, numbers: Array) -> Array:
         """A gradient in these variables; or a move in them, in the manifold's coordinates."""

@@ -1,14 +1,11 @@
 """ManPG's subproblem: a proximal step that stays in the tangent space of Stiefel."""
 
-from functools import cache
-
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from .._utils.arrays import Array
-from .._utils.linalg import norm
-from ..manifolds.stiefel import symmetric_part
-from ..objectives.penalties import Penalty
+from .._utils.linalg import norm, symmetric_part
+from ..manifolds.stiefel import symmetric_solver
+from .penalties import Penalty
 
 
 def tangent_prox(
@@ -21,7 +18,7 @@ def tangent_prox(
     method finds it, from the guess `multiplier`. Returns Z and Λ.
     """
     p = X.shape[1]
-    identity, forward, (rows, cols) = np.eye(p), X - t * G, _upper_triangle(p)
+    identity, forward = np.eye(p), X - t * G
 
     def attempt(tL: Array) -> tuple[Array, Array, Array, float]:
         Y = forward + X @ tL
@@ -34,14 +31,8 @@ def tangent_prox(
         size = norm(defect)
         if size <= max(0.1 * norm(Z - X) ** 2, 1e-14 * p):
             break
-        # Newton's equations in the entries of Λ on and above the diagonal.
-        hessian = penalty.curvature(X, Y, t)
-        hessian = hessian[rows, cols] + hessian[cols, rows]
-        hessian = hessian[:, rows, cols] + hessian[:, cols, rows]
-        hessian.flat[:: len(rows) + 1] += max(min(size, 0.1), 1e-12)  # disjoint supports: singular
-        move = np.zeros((p, p))
-        move[rows, cols] = dposv(hessian, -2 * defect[rows, cols])[1]
-        move += move.T
+        ridge = max(min(size, 0.1), 1e-12)  # disjoint supports make Newton's equations singular
+        move = symmetric_solver(penalty.curvature(X, Y, t), ridge)(-defect)
         for _ in range(40):
             trial = attempt(tL + move)
             if trial[3] <= dual + 1e-4 * np.vdot(defect, move) + 1e-15 * (p + abs(dual)):
@@ -49,8 +40,3 @@ def tangent_prox(
             move *= 0.25
         tL, (Y, Z, defect, dual) = tL + move, trial
     return Z, tL / t
-
-
-@cache
-def _upper_triangle(p: int) -> tuple[Array, ...]:
-    return np.triu_indices(p)
