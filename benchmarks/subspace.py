@@ -8,10 +8,9 @@ import numpy as np
 import pymanopt
 
 import manifoldkit as mk
-from manifoldkit.estimators import RobustSubspace
 from manifoldkit.problems import dpcp
 
-from . import subspace_roads
+from . import subspace_roads, subspace_scenes
 from .harness import peak_bytes, table, timed
 
 FIRST_SEED = 5000  # none of these was used for tuning
@@ -92,24 +91,21 @@ def race(codim: int, noise: float, seed: int) -> dict[str, tuple[float, float]]:
         "pymanopt SteepestDescent": lambda: steepest_descent(X, start),
         "DPCP, default step": lambda: with_step(None),
         "DPCP, RSGM with β = 0.8": lambda: with_step(mk.RSGM(mk.Geometric(0.2, 0.8))),
-        "DPCP, IRLS": lambda: with_step(dpcp.IRLS()),
         "fit_subspace": lambda: dpcp.fit_subspace(X, codim, rng=seed).normals,
-        "RobustSubspace": lambda: RobustSubspace(codim=codim, random_state=seed).fit(X).normals_.T,
     }
     runs = {name: timed(method) for name, method in methods.items()}
     return {name: (seconds, planted.error(B)) for name, (seconds, B) in runs.items()}
 
 
 def beside_pymanopt(n_seeds: int = 9) -> None:
-    rows = []
-    for codim, noise in [(1, 0), (5, 0), (1, 0.01), (5, 0.01)]:
+    rows: dict[str, dict[str, str]] = {}
+    for codim, noise in [(1, 0), (5, 0), (1, 0.01), (2, 0.01), (5, 0.01)]:
         races = [race(codim, noise, FIRST_SEED + seed) for seed in range(n_seeds)]
-        medians = {name: np.median([each[name] for each in races], axis=0) for name in races[0]}
-        peer = medians["pymanopt SteepestDescent"][0]
-        for name, (seconds, error) in medians.items():
-            figures = {"ms": 1e3 * seconds, "error": error, "speed-up": peer / seconds}
-            rows.append({"codimension": codim, "noise": noise, "method": name} | figures)
-    table("D = 30, 500 inliers, 70% outliers (medians)", rows)
+        for name in races[0]:
+            seconds, error = np.median([each[name] for each in races], axis=0)
+            cell = f"{1e3 * seconds:.3g} ({error:.2g})"
+            rows.setdefault(name, {"method": name})[f"c = {codim}" + ", noise" * (noise > 0)] = cell
+    table("D = 30, 500 inliers, 70% outliers: median ms (error)", list(rows.values()))
 
 
 def at_size(n: int) -> dict[str, float]:
@@ -145,6 +141,7 @@ def scaling() -> None:
 
 def run(shared: Path) -> None:
     subspace_roads.run(shared)
+    subspace_scenes.run(10 * FIRST_SEED)
     success_rates()
     beside_pymanopt()
     scaling()

@@ -1,7 +1,9 @@
 """The road plane of lidar scans, beside two implementations of RANSAC."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +28,12 @@ def by_pyransac3d(points: np.ndarray, seed: int) -> Plane:
     return _from_equation(points, pyransac3d.Plane().fit(points, THRESHOLD, maxIteration=1000)[0])
 
 
-def by_open3d(points: np.ndarray, seed: int) -> Plane:
+def by_open3d(points: np.ndarray, seed: int, n_trials: int = 100) -> Plane:
     import open3d
 
     open3d.utility.random.seed(seed)
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
-    return _from_equation(points, cloud.segment_plane(THRESHOLD, 3, 100)[0])
+    return _from_equation(points, cloud.segment_plane(THRESHOLD, 3, n_trials)[0])
 
 
 def _from_equation(points: np.ndarray, equation: np.ndarray) -> Plane:
@@ -77,8 +79,6 @@ def altered_scans(shared: Path, n_seeds: int = 5) -> None:
         versions = {
             "rotated, shifted by 5e6, shuffled": (moved, order),
             "rounded to 1 cm": (points.round(2), order),
-            "10,000 points": (points, order[:10_000]),
-            "1,000 points": (points, order[:1000]),
             "front half": (points, x > 0),
             "rear half": (points, x < 0),
             "left half": (points, y > 0),
@@ -94,6 +94,19 @@ def altered_scans(shared: Path, n_seeds: int = 5) -> None:
     table(f"Altered scans, {n_seeds} seeds", rows)
 
 
+def small_scans(shared: Path, n_seeds: int = 20) -> None:
+    """Open3D stops by itself once further trials are unlikely to help."""
+    thorough = {"Open3D, up to 10,000": partial(by_open3d, n_trials=10_000)} if OPEN3D else {}
+    rows, rng = [], np.random.default_rng(5000)
+    for (scan, (points, is_road)), n in product(scans(shared).items(), (1000, 10_000)):
+        kept = rng.choice(len(points), n, replace=False)
+        for name, method in {"fit_subspace": ours, **OPEN3D, **thorough}.items():
+            figures = measure(method, points[kept], is_road[kept], n_seeds)
+            rows.append({"scan": scan, "points": n, "method": name, **figures})
+    table(f"Thinned scans, {n_seeds} seeds", rows)
+
+
 def run(shared: Path) -> None:
     whole_scans(shared)
+    small_scans(shared)
     altered_scans(shared)

@@ -80,6 +80,14 @@ def test_the_simplex_step_ends_where_a_linear_program_does(seed, width):
     assert result.cost == pytest.approx(-dual.fun, rel=1e-8)
 
 
+def test_a_smooth_minimum_is_certified_and_its_neighbour_is_not():
+    problem = dpcp.DPCP(dpcp.random_instance(12, 6, 200, 0.5, noise=0.02, rng=0).X, 6)
+    point = mk.solve(problem).point
+    move = 1e-4 * problem.manifold.random_tangent_vector(point, np.random.default_rng(0))
+    assert problem.certify(point).converged
+    assert problem.certify(problem.manifold.retraction(point, move)) is None
+
+
 def test_an_exact_fit_that_the_outliers_outweigh_is_not_certified():
     rng = np.random.default_rng(0)
     inliers = np.c_[rng.normal(size=(20, 2)), np.zeros(20)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_diabetes
 
 import manifoldkit as mk
 from benchmarks.subspace_scenes import scene
@@ -79,6 +80,31 @@ def test_a_column_with_few_levels_is_not_called_constant(seed, chances, factor, 
     fit = plane(np.c_[a, b, c, rng.integers(2, size=(1000, n_more))], seed)
     assert degrees(fit, [2, factor, -1] + [0] * n_more) < 1.5
     assert fit.inliers[n_wrong:].mean() > 0.95
+
+
+@seeds
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_an_equation_among_yes_no_columns_does_not_hide_a_relation(seed, noise):
+    rng = np.random.default_rng(seed)
+    A, factors = np.c_[rng.normal(size=1000), rng.random((1000, 3)) < 0.2], [1, -1, 2, 0.5]
+    y = A @ factors + noise * rng.normal(size=1000)
+    y[:300] = rng.uniform(-6, 6, 300)
+    fit = plane(np.c_[A, y], seed)
+    assert degrees(fit, [*factors, -1]) < 20 * noise + 1e-9
+    assert fit.inliers[300:].mean() > 0.95
+
+
+def test_the_lipid_formula_among_patients_is_preferred_to_their_sex():
+    # LDL cholesterol is commonly computed from the total, HDL and triglycerides.
+    fit = plane(load_diabetes(as_frame=True).data)
+    assert set(np.argsort(abs(fit.normals[:, 0]))[-4:]) == {4, 5, 6, 8}
+
+
+@seeds
+def test_a_wall_that_lies_mostly_on_one_level_is_still_tilted(seed):
+    xy = np.random.default_rng(seed).uniform(0, 200, (3000, 2))
+    fit = plane(np.c_[xy, np.round(0.004 * xy[:, 0] - 0.1)], seed)
+    assert fit.inliers.mean() > 0.99
 
 
 @seeds
@@ -175,6 +201,17 @@ def test_a_wall_in_a_flat_scene(seed, share):
     assert degrees(plane(points, seed), [0, 0, 1]) < 0.5
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_plane_among_two_dozen_points(seed):
+    points, _ = room(np.random.default_rng(seed), 24, 0.7)
+    assert degrees(plane(points, seed), [0.1, 0, -1]) < 1
+
+
+def test_a_noisy_hyperplane_in_a_hundred_dimensions():
+    planted = dpcp.random_instance(100, 1, 500, 0.5, noise=0.005, rng=0)
+    assert degrees(dpcp.fit_subspace(planted.X, 1, rng=0), planted.normals) < 3
+
+
 @seeds
 @pytest.mark.parametrize("shape", ["clump", "pole"])
 @pytest.mark.parametrize("share", [0.4, 0.6])
@@ -217,7 +254,7 @@ def test_two_hyperplanes_that_tie_are_reported(seed):
 
 @seeds
 @pytest.mark.parametrize("n", [30, 300, 5000])
-@pytest.mark.parametrize("kind", ["cube", "box", "normal", "heavy", "ball"])
+@pytest.mark.parametrize("kind", ["cube", "box", "normal", "heavy", "ball", "skewed"])
 def test_a_cloud_without_a_plane_is_reported(seed, n, kind):
     rng = np.random.default_rng(seed)
     normal = rng.normal(size=(n, 3))
@@ -225,6 +262,7 @@ def test_a_cloud_without_a_plane_is_reported(seed, n, kind):
         "cube": rng.random((n, 3)),
         "box": rng.random((n, 3)) * [10, 10, 3],
         "normal": normal,
+        "skewed": rng.exponential(size=(n, 3)),
         "heavy": normal / np.sqrt(rng.chisquare(3, (n, 1))),
         "ball": normal / np.linalg.norm(normal, axis=1, keepdims=True),
     }[kind]

@@ -121,7 +121,7 @@ def prepare(
 ) -> tuple[Cloud, bool]:
     """The informative rows, or as many as a search can profit from; and whether that is all."""
     breadth = X.shape[1] if dim is None else min(X.shape[1], 32 + 4 * dim)
-    limit = max(2500, min(400 * breadth, max(50_000, 20 * breadth)))
+    limit = max(2500, min(len(X) // 4, 5000), min(400 * breadth, max(50_000, 20 * breadth)))
     rows, columns, complete = X[:0], np.arange(0), len(X) <= limit
     if not complete:
         some = X.take(rng.choice(len(X), limit, replace=False), axis=0)

@@ -73,9 +73,8 @@ def outweighs_levels(best: Estimate, levels: Array) -> bool:
 
 def is_better_level(level: Estimate, best: Estimate) -> bool:
     """Whether an exact fit that rounding could explain is still far better than anything else."""
-    is_part = 2 * np.count_nonzero(level.inliers & best.inliers) > level.count
-    is_weak = not stands_out(best) or (level.score > 2 * merit(best) and not is_part)
-    return level.is_exact and stands_out(level) and is_weak
+    is_far_better = level.score > 2 * merit(best) and level.count > 2 * best.count
+    return level.is_exact and stands_out(level) and (is_far_better or not stands_out(best))
 
 
 def doubts_about(best: Estimate, rival: Estimate | None) -> list[str]:

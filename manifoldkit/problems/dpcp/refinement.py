@@ -130,7 +130,9 @@ def calibrate(cloud: Cloud, form: Representation, inliers: Array, budget: Budget
     exact = sharp.samples.squares(sharp.point) <= sharp.noise.threshold
     if not cloud.may_owe_to_rounding(exact, form, sharp.point[0], is_exact=True):
         return sharp
-    wide = _settle(cloud.dithered, form, inliers | exact, budget)
+    blurred = replace(sharp.samples, points=cloud.dithered.points).squares(sharp.point)
+    beside = blurred <= 9 * blurred[exact].max()  # one level to each side
+    wide = _settle(cloud.dithered, form, inliers | beside, budget)
     if sharp.noise.excess > 0.93 * wide.noise.excess:
         return sharp
     return wide._replace(samples=replace(wide.samples, points=cloud.points))

@@ -11,7 +11,7 @@ from ..._utils.arrays import Array
 
 def columns_with_levels(X: Array) -> Array:
     """The columns in which one value takes over a hundredth of the rows."""
-    ordered = np.sort(X[:: -(-len(X) // 300)].T)
+    ordered = np.sort(X[:: -(-len(X) // 1000)].T)
     run = max(ordered.shape[1] // 100, 1)
     return np.flatnonzero((ordered[:, run:] == ordered[:, :-run]).any(axis=1))
 

@@ -21,6 +21,7 @@ from .doubts import (
     may_be_clutter,
     merit,
     outweighs_levels,
+    stands_out,
 )
 from .estimate import Estimate
 from .refinement import RobustSquares, calibrate
@@ -62,6 +63,8 @@ class Search:
         self.latest = self._best(cloud, starts, everything) or self.refine(cloud, dim, everything)
         self.latest = self._look_inside(self.latest, starts)
         best, rival = self._look_beside(self.latest, starts)
+        if not stands_out(best) and best.count < n:
+            best = max(best, self.refine(cloud, dim, everything), key=merit)
         if cloud.levels is not None and not outweighs_levels(best, cloud.levels):
             level, doubts = self.find(replace(cloud, dithered=None, levels=None), dim)
             if is_better_level(level, best):

@@ -53,8 +53,8 @@ class Starts:
 
     def dpcp(self) -> Guess:
         """The least sum of distances: for hyperplanes among very many outliers."""
-        problem = DPCP(self.rows.Z, self.form.codim)
-        return self._about(self.solve("DPCP", problem, max_iter=min(self.form.dim, 15)).point)
+        problem, most = DPCP(self.rows.Z, self.form.codim), 8 if self.to_beat else 15
+        return self._about(self.solve("DPCP", problem, max_iter=min(self.form.dim, most)).point)
 
     def minimal_samples(self) -> Guess:
         """For low dimensions, and for outliers that cluster or lie on one side."""
