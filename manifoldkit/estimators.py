@@ -16,6 +16,7 @@ from ._utils.arrays import Array
 from ._utils.inputs import as_entries, as_matrix
 from .limits import require_memory
 from .problems import dpcp, odl, rgnmr
+from .solver.result import warn_caller
 
 __all__ = ["OrthogonalDictionaryLearning", "RobustImputer", "RobustSubspace"]
 
@@ -203,6 +204,8 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
         An upper bound on the rank. By default there is none.
     n_outliers
         The number of corrupted entries, if known.
+    bounds
+        The lowest and the highest value to fill in: each a number, one a column, or ``None``.
     keep_observed
         False replaces the observed entries by the model's too, which removes their errors.
     random_state
@@ -221,11 +224,13 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
         rank: int | None = None,
         *,
         n_outliers: int | None = None,
+        bounds: tuple[Any, Any] | None = None,
         keep_observed: bool = True,
         random_state: Any = None,
     ) -> None:
         self.rank = rank
         self.n_outliers = n_outliers
+        self.bounds = bounds
         self.keep_observed = keep_observed
         self.random_state = random_state
 
@@ -237,12 +242,14 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the low-rank model."""
         X = self._take(X, fitting=True)
-        self.fit_ = rgnmr.complete(X, self.rank, self.n_outliers, self._rng())
-        self.rank_, self._fallback = self.fit_.rank, np.zeros(X.shape[1])
-        if self.fit_.undetermined_cols.size:
-            _, cols, values, _ = as_entries(X)
-            for col in np.intersect1d(self.fit_.undetermined_cols, cols):
-                self._fallback[col] = np.median(values[cols == col])
+        fit = rgnmr.complete(
+            X, self.rank, self.n_outliers, self._rng(), bounds=self.bounds, warn=False
+        )
+        if fit.result.converged and fit.undetermined_cols.size:
+            message = f"The entries do not determine the columns {fit.undetermined_cols}."
+            warn_caller(message, rgnmr.UndeterminedWarning)
+        fit.result.warn()
+        self.fit_, self.rank_ = fit.without_rows(), fit.rank
         return self
 
     def transform(self, X: Any) -> Array:
@@ -250,9 +257,9 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
         X = self._take(X)
         filled = self.fit_.complete_rows(X, guess=True)
         rows, cols, values, _ = as_entries(X)
-        kept = np.isnan(filled[rows, cols]) | self.keep_observed
+        kept = (self.fit_.col_blocks[cols] < 0) | self.keep_observed
         filled[rows[kept], cols[kept]] = values[kept]
-        return np.where(np.isnan(filled), self._fallback, filled)
+        return filled
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the median error on a fifth of the observed entries, predicted from the others."""

@@ -77,11 +77,13 @@ class Entries(NamedTuple):
 def as_entries(X: Any, name: str = "X") -> Entries:
     """The observed entries of `X`: the stored ones if it is sparse, and never NaN or masked ones.
 
-    A stored zero is an observation. Repeated coordinates are refused.
+    A stored zero is an observation. Repeated coordinates, and zeros that may be mere padding,
+    are refused.
     """
     if _is_sparse(X):
         _require_table(X.shape, name)
         stored = _without_repeats(X, name)
+        _refuse_padding(X, X.nnz - np.count_nonzero(stored.data), name)
         values = _to_float(stored.data, name)
         _refuse_nonfinite(values, name, allow_nan=True, coordinates=stored.coords)
         seen = ~np.isnan(values)
@@ -200,12 +202,7 @@ def _without_repeats(matrix: Any, name: str) -> Any:
     """The stored entries as a sorted COO array, zeros included."""
     from scipy.sparse import coo_array
 
-    if matrix.format == "dia":  # its conversion drops stored zeros, so convert their places
-        places = np.arange(1, matrix.data.size + 1).reshape(matrix.data.shape)
-        stored = type(matrix)((places, matrix.offsets), shape=matrix.shape).tocoo()
-        stored.data = matrix.data.ravel()[stored.data - 1]
-    else:
-        stored = matrix.tocoo()
+    stored = matrix.tocoo()
     place = np.ravel_multi_index(stored.coords, stored.shape)
     if np.all(place[1:] > place[:-1]):
         return stored
@@ -219,6 +216,16 @@ def _without_repeats(matrix: Any, name: str) -> Any:
         )
     coordinates = tuple(axis[order] for axis in stored.coords)
     return coo_array((stored.data[order], coordinates), shape=stored.shape)
+
+
+def _refuse_padding(matrix: Any, n_zeros: int, name: str) -> None:
+    padded = matrix.format == "dia" or (matrix.format == "bsr" and matrix.blocksize != (1, 1))
+    if padded and n_zeros:
+        raise ValueError(
+            f"{name} stores {n_zeros} zeros in the sparse {matrix.format.upper()} format, which "
+            "pads with zeros, so gaps cannot be told from observed zeros. Build it as COO or CSR. "
+            "If no zero was observed, convert it with tocsr() and call eliminate_zeros()."
+        )
 
 
 def _require_table(shape: tuple[int, ...], name: str) -> None:

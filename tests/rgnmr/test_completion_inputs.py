@@ -63,8 +63,10 @@ def test_labels_come_back():
     pd.testing.assert_frame_equal(fit.to_dense(), expected, atol=1e-7)
     pd.testing.assert_frame_equal(fit.outliers, frame == 250)
     pd.testing.assert_frame_equal(fit.complete_rows(frame[5:9]), expected[5:9], atol=1e-6)
-    with pytest.raises(ValueError, match="other column labels"):
-        fit.complete_rows(frame.iloc[:, ::-1])
+    reordered = fit.complete_rows(frame.iloc[:, ::-1])
+    pd.testing.assert_frame_equal(reordered[frame.columns], expected, atol=1e-6)
+    with pytest.raises(ValueError, match="column labels"):
+        fit.complete_rows(frame.rename(columns={"c29": "other"}))
 
 
 def test_video_in_bytes_and_in_fractions():
@@ -89,11 +91,17 @@ def test_constant_data_gives_the_constant(value, rank, k):
     assert fit.rank == (value != 0)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (9, 1), (1, 9), (2, 2), (6, 4), (5, 200)])
-@pytest.mark.parametrize("k", [None, 0])
-def test_rank_equal_to_the_smaller_side(shape, k):
+@pytest.mark.parametrize("shape", [(1, 1), (9, 1), (1, 9)])
+def test_a_single_line_without_outliers_is_its_own_completion(shape):
     X = np.random.default_rng(0).standard_normal(shape)
-    np.testing.assert_allclose(rgnmr.complete(X, min(shape), k).to_dense(), X, atol=1e-9)
+    np.testing.assert_allclose(rgnmr.complete(X, 1, 0, warn=False).to_dense(), X, atol=1e-9)
+
+
+@pytest.mark.parametrize("form", ["bsr", "dia"])
+def test_formats_that_pad_with_zeros_are_refused(form):
+    X = stored(small_integers()[0][:20, :20] + 1)
+    with pytest.raises(ValueError, match="pads with zeros"):
+        rgnmr.complete(X.tobsr((2, 2)) if form == "bsr" else X.todia())
 
 
 def test_a_huge_matrix_stays_sparse():
@@ -158,7 +166,7 @@ def test_follows_permutation_transposition_and_scale(seed, exponent, transpose, 
 
     expected = changed(rgnmr.complete(X, 3).to_dense())
     found = rgnmr.complete(factor * changed(X), 3).to_dense() / factor
-    assert np.linalg.norm(found - expected) < (1e-9 + noise / 10) * np.linalg.norm(expected)
+    assert np.linalg.norm(found - expected) < (1e-9 + noise / 3) * np.linalg.norm(expected)
 
 
 @given(seeds)

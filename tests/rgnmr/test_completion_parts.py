@@ -43,7 +43,7 @@ def test_inner_solve_is_weighted_least_squares(shape):
     at = LowRank.of(*(rng.standard_normal((n, 2)) for n in shape))
     weights = rng.uniform(0.1, 1, pattern.size).astype(np.float32)
     residual = rng.standard_normal(pattern.size).astype(np.float32)
-    A, B, gain = solve_linearized(pattern, at, weights, residual, accuracy=1e-5)
+    A, B, gain = solve_linearized(pattern, (at.left, at.right), weights, residual, accuracy=1e-5)
     J, root = jacobian(mask, at.left, at.right), np.sqrt(weights)
     expected = J @ np.linalg.lstsq(root[:, None] * J, root * residual, rcond=1e-10)[0]
     np.testing.assert_allclose((A @ at.right.T + at.left @ B.T)[mask], expected, atol=1e-3)
@@ -83,10 +83,21 @@ def test_cost_and_subgradient(n_outliers):
     point, direction = (problem.manifold.random_point(rng) for _ in range(2))
     sizes = np.sort(np.abs(X - point[0] @ point[1].T)[~np.isnan(X)])
     cost, gradient = problem.cost_and_gradient(point)
-    assert cost == pytest.approx(np.linalg.norm(sizes[:-9]) if n_outliers else sizes.sum())
+    if n_outliers:
+        assert cost == pytest.approx(np.linalg.norm(sizes[:-9]))
     ahead, behind = ([x + t * d for x, d in zip(point, direction)] for t in (1e-6, -1e-6))
     slope = sum(np.vdot(g, d) for g, d in zip(gradient, direction))
     assert (problem.cost(ahead) - problem.cost(behind)) / 2e-6 == pytest.approx(slope, rel=1e-4)
+
+
+def test_without_a_count_the_cost_is_the_noise_level_and_rsgm_cannot_lower_it():
+    instance = rgnmr.random_instance((80, 50), 2, outliers=0, noise=0.1, rng=0)
+    problem = rgnmr.RobustCompletion(instance.observed, 2)
+    result = mk.solve(problem, rng=0)
+    assert result.converged
+    assert result.cost == pytest.approx(0.1 * np.std(instance.U @ instance.V.T), rel=0.15)
+    further = mk.solve(problem, mk.RSGM(), result.point, max_iter=300, warn=False)
+    assert further.cost > result.cost * (1 - 1e-7)
 
 
 @pytest.mark.parametrize("settings", [{}, {"oversampling": 1.5}, {"power_law": 0.8}])

@@ -147,6 +147,7 @@ def test_new_rows(noise):
 
 def test_new_rows_with_too_few_entries():
     truth = np.outer(np.linspace(1, 3, 30), np.linspace(1, 2, 12)) + np.arange(12) % 3
+    truth += np.outer(np.cos(np.arange(30)), np.sin(np.arange(12)))
     fit, new = rgnmr.complete(truth), np.full((3, 12), np.nan)
     new[1, 0], new[2, :2] = truth[0, 0], truth[0, :2]
     completed = fit.complete_rows(new)

@@ -5,7 +5,6 @@ import pytest
 
 import manifoldkit as mk
 from manifoldkit.problems import rgnmr
-from manifoldkit.problems.rgnmr import stages
 
 
 def complete_with_one_warning(X, *arguments, category=mk.ConvergenceWarning, **options):
@@ -94,7 +93,7 @@ def test_blocks_need_rank_squared_ties(n_ties, noise):
 )
 def test_a_failed_fit_does_not_say_converged(settings, rank, k):
     fit = complete_with_one_warning(planted(**settings)[0], rank, k)
-    assert fit.result.status is mk.Status.STALLED
+    assert fit.result.status is mk.Status.DOUBTFUL
 
 
 def test_noise_alone_gives_a_finite_answer_and_no_claim():
@@ -103,13 +102,15 @@ def test_noise_alone_gives_a_finite_answer_and_no_claim():
     assert np.isfinite(fit.to_dense()).all()
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("factor", [0.8, 1, 2])
-def test_the_posters_step_converges_only_where_it_recovers(seed, factor):
-    instance = rgnmr.random_instance((200, 100), 3, oversampling=4 + seed, rng=seed)
-    problem = rgnmr.RobustCompletion(instance.observed, 3, int(factor * instance.n_outliers))
-    result = mk.solve(problem, rng=0, max_iter=30, warn=False)
-    assert not result.converged or instance.error(*result.point) < 1e-6
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("factor", [0.8, 1])
+def test_a_count_that_is_too_small_is_stationary_but_doubted(seed, factor):
+    instance = rgnmr.random_instance((200, 100), 3, oversampling=8, rng=seed)
+    k = int(factor * instance.n_outliers)
+    result = mk.solve(rgnmr.RobustCompletion(instance.observed, 3, k), rng=0)
+    assert result.converged
+    assert (instance.error(*result.point) < 1e-6) == (factor == 1)
+    assert rgnmr.complete(instance.observed, 3, k, warn=False).result.converged == (factor == 1)
 
 
 def test_budgets():
@@ -120,14 +121,18 @@ def test_budgets():
     assert rgnmr.complete(X, 3, 500, callback=lambda _: True).result.status is mk.Status.STOPPED
 
 
-def test_ctrl_c_returns_the_fit_so_far(monkeypatch):
-    def press(*_):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(("noise", "k"), [(0, None), (0, 600), (0.01, None)])
+def test_ctrl_c_in_the_first_stage_or_the_last_returns_the_fit_so_far(noise, k):
+    X, truth = planted(noise=noise)
+    seen = []
+    rgnmr.complete(X, 3, k, callback=seen.append, warn=False)
+    for steps, tolerance in (1, 0.3), (len(seen), 1e-8 + noise):
+        presses = iter(range(steps - 1, -1, -1))
 
-    X, truth = planted()
-    during = complete_with_one_warning(X, 3, callback=press)
-    monkeypatch.setattr(stages.Stages, "trim", press)
-    between = complete_with_one_warning(X, 3, 600)
-    for fit, tolerance in (during, 0.3), (between, 1e-8):
+        def press(_, presses=presses):
+            if not next(presses):
+                raise KeyboardInterrupt
+
+        fit = complete_with_one_warning(X, 3, k, callback=press)
         assert fit.result.status is mk.Status.INTERRUPTED
         assert_right_or_nan(fit, truth, tolerance)

@@ -3,18 +3,18 @@
 `complete` does it in one call. `RobustCompletion` is the problem, and `RGNMR` (Vaknin Laufer and
 Nadler) and `SmoothRGNMR` are its steps.
 
-To read the source, start with `trimming` (the poster's iteration), then `linearized` (its inner
-solve), `reweighting` (the default step), `verdict` and `completion`.
+To read the source, start with ``trimming`` (the poster's iteration) and ``linearized`` (its inner
+solve). Then ``model`` states what `complete` fits, ``search`` solves it without noise, and
+``block_fit`` puts the two together.
 """
 
 from .bisection import OutlierSearch, bisect_n_outliers, estimate_n_outliers
-from .completion import complete
-from .fit import CompletionFit, UndeterminedWarning
+from .completed import CompletionFit, UndeterminedWarning
+from .fit import complete
+from .instance import Instance, random_instance
 from .problem import RobustCompletion
-from .reweighting import SmoothRGNMR
-from .synthetic import Instance, random_instance
+from .steps import RGNMR, SmoothRGNMR
 from .theory import TheoremQuantities, theorem_quantities
-from .trimming import RGNMR
 
 __all__ = [
     "RGNMR",

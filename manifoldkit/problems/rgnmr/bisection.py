@@ -9,13 +9,13 @@ import numpy as np
 
 from ..._utils.arrays import Seed
 from ..._utils.report import Report
-from ...solver.result import Result
+from ...solver import Budget, Result
+from .block_fit import Fitter
 from .blocks import split
+from .doubts import of_exact_fit
 from .estimate import MATCH, Estimate
 from .low_rank import LowRank
-from .observations import Observations
-from .problem import checked_entries, checked_sizes
-from .stages import CUT_SHORT, Stages, estimate_in
+from .observations import Observations, checked_entries, checked_sizes
 from .trimming import Trimmed
 
 _ROUNDS = 8  # the most iterations for one k
@@ -43,7 +43,7 @@ class OutlierSearch(Report):
     trace
         A `Trial` for each k that was tried, in order.
     result
-        The run that supplied the warm start, with its verdict on the data.
+        The verdict on the data, as `complete` would give it.
     """
 
     n_outliers: int
@@ -88,27 +88,26 @@ def bisect_n_outliers(X: Any, rank: int | None = None, rng: Seed = None) -> Outl
     """
     entries = checked_entries(X)
     rank, _ = checked_sizes(entries, rank, None)
-    stages = Stages(np.random.default_rng(0 if rng is None else rng))
-    results, total, trace = [], 0, []
-    for block in split(entries):
-        results.append(stages.reweight(block.entries, rank))
-        start, data = estimate_in(results[-1]), Observations(block.entries, balance=False)
-        model = data.to_model(start.data.to_point(start.model, start.model.rank))
-        explained = _explained(Estimate(data, model), start)
-        low, high = 0, data.pattern.size // 2  # low ≤ k* ≤ high
-        try:
-            while high - low > 0.001 * low and results[-1].status not in CUT_SHORT:
-                trace.append(_try(data, model, (low + high + 1) // 2, explained))
-                k = trace[-1].k
-                low, high = (low, k - 1) if trace[-1].too_many else (k, high)
-        except KeyboardInterrupt:
-            if not True:
-                raise
-            return OutlierSearch(total + high, tuple(trace), results[0])
-        total += high
-    result = min(results, key=lambda result: result.converged)
-    result.warn()
-    return OutlierSearch(total, tuple(trace), result)
+    budget, trace = Budget(), []
+    fitter = Fitter(rank, np.random.default_rng(0 if rng is None else rng), budget)
+    fits = [(block.entries, fitter.without_offsets(block.entries)) for block in split(entries)]
+    bounds = [len(own.values) // 2 for own, _ in fits]
+    with budget:
+        for index, (own, fit) in enumerate(fits):
+            start, data = fit.last.state.estimate, Observations(own, "uniform")
+            estimate, low = Estimate.at(data, start.to_point()), 0  # low ≤ k* ≤ bounds[index]
+            explained = _explained(estimate, start)
+            while bounds[index] - low > 0.001 * low and not budget.ended:
+                k = (low + bounds[index] + 1) // 2
+                trace.append(_try(data, estimate.model, k, explained))
+                low, bounds[index] = (low, k - 1) if trace[-1].too_many else (k, bounds[index])
+    own, result = fits[0]
+    if result.last.state.explains:
+        doubts = of_exact_fit(result.last.state.support)
+    else:  # whether what is left is noise is for the model with noise to say
+        whole = fitter.fit(own)
+        result, doubts = whole.result, whole.doubts
+    return OutlierSearch(sum(bounds), tuple(trace), budget.conclude(result, doubts))
 
 
 def _explained(estimate: Estimate, start: Estimate) -> float:

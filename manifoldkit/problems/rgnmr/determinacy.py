@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Array
+from ..robust import order_statistic
 from .estimate import Estimate
-from .pattern import Pattern, Side, order_statistic
-from .rigidity import beyond_a_seam, rigid_part, spreads_everywhere
+from .model import Posterior
+from .pattern import Pattern, Side
+from .rigidity import rigid_part, spectral_cut, spreads_everywhere
 
 
 class Support(NamedTuple):
@@ -16,49 +18,74 @@ class Support(NamedTuple):
     rows: Array
     cols: Array
     outliers: Array  # one flag an entry
-    n_unresolved: int  # lines with entries enough, but no agreement among them
-    n_noisy: int  # lines that an exact fit only comes close to
+    unresolved: list[Array]  # rows and columns with entries enough, but no agreement among them
     unchecked: list[Array]  # rows and columns with no entry to spare, where outliers cannot show
 
+    @property
+    def whole(self) -> bool:
+        return bool(self.rows.all() and self.cols.all())
 
-def find_support(estimate: Estimate, rank: int) -> Support:
-    """The largest part of `estimate` that no other matrix of this rank could replace."""
-    pattern, model = estimate.data.pattern, estimate.model
-    outliers, unresolved = estimate.outliers, [np.zeros(side.size, bool) for side in pattern.sides]
-    if not model.values[0]:  # the zero matrix has no parameters to determine
-        return Support(pattern.rows.counts > 0, pattern.cols.counts > 0, outliers, 0, 0, unresolved)
-    trusted, n_noisy = np.ones(pattern.size, bool), 0
+    @property
+    def size(self) -> int:
+        """How many places of the matrix are determined."""
+        return int(self.rows.sum()) * int(self.cols.sum())
+
+
+def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
+    """The largest part of `estimate` that no other matrix of its rank could replace."""
+    pattern, bases = estimate.data.pattern, estimate.bases
+    outliers = estimate.outliers if outliers is None else outliers
+    unresolved = [np.zeros(side.size, bool) for side in pattern.sides]
+    if not estimate.model.values[0]:  # there are no factors to determine
+        seen = [side.counts > 0 for side in pattern.sides]
+        return Support(seen[0], seen[1], outliers, unresolved, unresolved)
+    needs = bases[1].shape[1], bases[0].shape[1]  # the parameters of a row, and of a column
+    trusted = np.ones(pattern.size, bool)
     if estimate.exact:
         outliers = outliers.copy()
-        for side, lost in zip(pattern.sides, unresolved):
+        for side, lost, need in zip(pattern.sides, unresolved, needs):
             # Any r entries of a line can be matched, so r matches out of more prove nothing.
-            lost |= (side.counts - side.sum(estimate.outliers) <= rank) & (side.counts > rank)
-            noisy = _excuse_noise(estimate, side, lost, outliers)
-            lost &= ~noisy
-            n_noisy += int(noisy.sum())
+            lost |= (side.counts - side.sum(estimate.outliers) <= need) & (side.counts > need)
+            lost &= ~_excuse_noise(estimate, side, lost, outliers)
         trusted = ~outliers
 
     known = [~lost for lost in unresolved]
-    for side, basis, flags in zip(pattern.sides, (model.right, model.left), known):
+    for side, basis, flags in zip(pattern.sides, bases[::-1], known):
         flags &= ~_degenerate(side, trusted, basis)
-    usable, counts = _peel(pattern, trusted, known, rank)
-    if usable.any() and not spreads_everywhere(pattern, usable, known, counts, rank):
-        rigid = rigid_part(pattern, model, usable)
+    usable, counts = _peel(pattern, trusted, known, needs)
+    if usable.any() and not spreads_everywhere(pattern, usable, known, counts, needs):
+        rigid = rigid_part(pattern, bases, usable)
         # A loose piece has both rows and columns. Single lines may just be slow to come to rest.
         if all(np.any(flags & ~still) for flags, still in zip(known, rigid)):
             known = [flags & still for flags, still in zip(known, rigid)]
-            usable, counts = _peel(pattern, usable, known, rank)
-    if not estimate.exact and outliers.any():
-        believed = np.abs(estimate.residual) < 2 * estimate.scale
-        while lost_piece := beyond_a_seam(pattern, usable, believed, rank):
-            for flags, lost in zip(known, lost_piece):
-                flags &= ~lost
-            usable, counts = _peel(pattern, usable, known, rank)
-    n_unresolved = sum(int(lost.sum()) for lost in unresolved)
+            usable, counts = _peel(pattern, usable, known, needs)
     if not estimate.exact:
+        while outliers.any() and (piece := spectral_cut(pattern, usable, ~outliers, max(needs))):
+            for flags, lost in zip(known, piece):
+                flags &= ~lost
+            usable, counts = _peel(pattern, usable, known, needs)
         counts = [side.sum(usable & ~outliers) for side in pattern.sides]
-    unchecked = [flags & (count <= rank) for flags, count in zip(known, counts)]
-    return Support(known[0], known[1], outliers, n_unresolved, n_noisy, unchecked)
+    unchecked = [flags & (count <= need) for flags, count, need in zip(known, counts, needs)]
+    return Support(known[0], known[1], outliers, unresolved, unchecked)
+
+
+def noisy_support(posterior: Posterior) -> tuple[Support, int]:
+    """The same for the model with noise, and the entries that a row needs.
+
+    A factor that is weaker than the noise leaves a row no more open than the noise does. Nor is a
+    narrow table expected to show all its factors in every row: there the prior is part of the fit.
+    """
+    data, U, V = posterior.data, posterior.rows.means, posterior.cols.means
+    outliers, needed = posterior.weights < 0.05, 0
+    if posterior.rank:
+        estimate = posterior.estimate
+        needed = int(np.sum(estimate.model.values**2 > len(U) * posterior.variances.sum()))
+        if needed == posterior.rank <= len(V) // 4:
+            return find_support(estimate, outliers), needed
+    needed = max(min(needed, len(V) // 4), 1)
+    known, none = ([np.full(n, flag) for n in data.pattern.shape] for flag in (True, False))
+    _peel(data.pattern, np.ones(data.pattern.size, bool), known, (needed, needed))
+    return Support(known[0], known[1], outliers, none, none), needed
 
 
 def spans_the_rank(basis: Array, places: Array, used: Array) -> Array:
@@ -84,22 +111,28 @@ def _degenerate(side: Side, trusted: Array, basis: Array) -> Array:
     singular, rank = np.zeros(side.size, bool), basis.shape[1]
     if rank == 1:
         return side.multiply(trusted.astype(float), basis[:, 0] ** 2) < 1e-16 / len(basis)
-    # Long lines miss a direction only if it lives in few places, and then those places stand out.
+    # Long lines miss a direction in crowds, which a sample meets; or it lives in a few places.
     coherent = np.max(np.sum(basis**2, axis=1)) > 0.5 or np.quantile(np.abs(basis), 0.1) < 1e-9
-    for lines, entries, present in side.batches((side.counts < rank + 24) | coherent, rank):
-        singular[lines] = ~spans_the_rank(basis, side.across[entries], present & trusted[entries])
+    short = side.counts < rank + 24
+    sampled = short | (np.arange(side.size) % (side.size // 64 + 1) == 0)
+    for chosen in sampled, ~sampled:
+        for lines, entries, present in side.batches(chosen, rank):
+            used = present & trusted[entries]
+            singular[lines] = ~spans_the_rank(basis, side.across[entries], used)
+        if not (coherent or singular[~short].any()):
+            break
     return singular
 
 
 def _peel(
-    pattern: Pattern, trusted: Array, known: list[Array], rank: int
+    pattern: Pattern, trusted: Array, known: list[Array], needs: tuple[int, int]
 ) -> tuple[Array, list[Array]]:
-    """Strike from `known` each line with under `rank` entries in known lines, again and again."""
+    """Strike from `known` each line with too few entries in known lines, again and again."""
     while True:
         for side, flags in zip(pattern.sides, known):
             trusted = trusted if flags.all() else trusted & side.spread(flags)
         counts = [side.sum(trusted) for side in pattern.sides]
-        short = [flags & (count < rank) for flags, count in zip(known, counts)]
+        short = [flags & (count < need) for flags, count, need in zip(known, counts, needs)]
         if not any(lines.any() for lines in short):
             return trusted, counts
         for flags, lines in zip(known, short):

@@ -13,48 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Array
-from ...limits import require_memory
-from .low_rank import LowRank
-from .pattern import Pattern, Side
-from .prior import Prior
+from .pattern import Pattern
+from .systems import LineSystems
 
-_DAMPING = 1e-5  # keeps every system regular in single precision, and moves no fixed point
 _MAX_PASSES = 50
-
-
-class LineSystems:
-    """For each line i, the system (Σⱼ wᵢⱼ·qⱼqⱼᵀ + ridge)·a = t, ready to be solved."""
-
-    def __init__(self, side: Side, weights: Array, basis: Array, ridge: Array) -> None:
-        rank = basis.shape[1]
-        require_memory(8 * side.size * rank**2, f"A rank-{rank} fit to {side.size:,} lines")
-        i, j = np.triu_indices(rank)
-        pair = np.empty((rank, rank), int)
-        pair[i, j] = pair[j, i] = np.arange(len(i))
-        sums = side.multiply(weights, basis[:, i] * basis[:, j])
-        self._inverses = np.empty((rank, rank, side.size), np.float32)
-        width = 2**17 // rank**2 + 16
-        for first in range(0, side.size, width):
-            lines = slice(first, first + width)
-            self._inverses[..., lines] = _invert(np.ascontiguousarray(sums[lines].T)[pair], ridge)
-
-    def solve(self, targets: Array) -> Array:
-        """The solutions, one row a line."""
-        return np.einsum("ijn,jn->in", self._inverses, np.ascontiguousarray(targets.T)).T
-
-
-def _invert(grams: Array, ridge: Array) -> Array:
-    """Gauss–Jordan on all systems (the last axis) at once: far faster than LAPACK on each."""
-    diagonal = np.einsum("iin->in", grams)
-    grams += ridge.astype(np.float32)[..., None]
-    floors = _DAMPING * diagonal + 1e-30
-    diagonal += floors
-    for k, floor in enumerate(floors):
-        reciprocal = 1 / np.maximum(grams[k, k], floor)
-        row, column = grams[k] * reciprocal, grams[:, k].copy()
-        grams -= column[:, None] * row
-        grams[k], grams[:, k], grams[k, k] = row, -column * reciprocal, reciprocal
-    return grams
 
 
 class Correction(NamedTuple):
@@ -65,24 +27,32 @@ class Correction(NamedTuple):
     gain: float
 
 
+class Ridge(NamedTuple):
+    """The penalty (a + distance)ᵀ·precision·(a + distance) on the move a of each long line."""
+
+    precision: Array
+    distance: Array
+
+
 def solve_linearized(
     pattern: Pattern,
-    at: LowRank,
+    bases: tuple[Array, Array],
     weights: Array,
     residual: Array,
     *,
-    prior: Prior | None = None,
+    ridge: Ridge | None = None,
     accuracy: float = 0.03,
 ) -> Correction:
-    """The tangent matrix Δ at `at` that minimizes Σ weights · (residual − Δ)².
+    """The tangent matrix Δ at `bases` = (Q_U, Q_V) that minimizes Σ weights · (residual − Δ)².
 
-    `weights` and `residual` are single precision. `prior` adds a ridge on the lines of the long
-    side, the ones that are eliminated. Below, A belongs to those, also if the matrix is wide.
+    `weights` and `residual` are single precision. Q_U may have one more column than Q_V, for the
+    offsets. Below, A belongs to the long side, which is eliminated, also if the matrix is wide.
     """
-    tall, at = pattern.tall, at if pattern.tall else at.T
+    tall = pattern.tall
     long, short = pattern.sides if tall else pattern.sides[::-1]
-    Q_long, Q_short = at.left.astype(np.float32), at.right.astype(np.float32)
-    precision = prior.precision if prior else np.zeros((at.rank, at.rank))
+    Q_long, Q_short = (Q.astype(np.float32) for Q in (bases if tall else bases[::-1]))
+    width_A, width_B = Q_short.shape[1], Q_long.shape[1]
+    precision = ridge.precision if ridge else np.zeros((width_A, width_A))
 
     def sample(on_long: Array, on_short: Array) -> Array:
         return pattern.sample(on_long, on_short) if tall else pattern.sample(on_short, on_long)
@@ -99,15 +69,16 @@ def solve_linearized(
     eliminate = LineSystems(long, weights, Q_short, precision)
     target = weights * residual
     pull = long.multiply(target, Q_short)
-    if prior:
-        pull -= (at.factors[0] - prior.mean) @ precision
+    if ridge:
+        pull -= ridge.distance @ precision
     A = eliminate.solve(pull)
-    B: Array = np.zeros_like(Q_short)
+    B: Array = np.zeros((short.size, width_B), np.float32)
     gain = _dot(pull, A)
-    if short.size > at.rank:  # otherwise nothing is orthogonal to Q_short
-        ridge = (short.size / long.size * precision).astype(np.float32)  # only damps B
-        floor = 1e-6 * pattern.density * np.eye(at.rank)  # for lines with next to no weight
-        precondition = LineSystems(short, weights, Q_long, ridge + floor)
+    if short.size > width_A:  # otherwise nothing is orthogonal to Q_short
+        damping, rank = np.zeros((width_B, width_B), np.float32), min(width_A, width_B)
+        damping[:rank, :rank] = short.size / long.size * precision[:rank, :rank]
+        floor = 1e-6 * pattern.density * np.eye(width_B)  # for lines with next to no weight
+        precondition = LineSystems(short, weights, Q_long, damping + floor)
         gradient = project(pull_on_B(target, A))
         direction = project(precondition.solve(gradient))
         size = _dot(gradient, direction)
@@ -123,7 +94,7 @@ def solve_linearized(
                 float(np.multiply(target, moved, out=moved).sum()),
                 _dot(pull, response),
             )
-            curvature = direct - absorbed + _dot(direction, direction @ ridge)
+            curvature = direct - absorbed + _dot(direction, direction @ damping)
             if not curvature > 3e-6 * direct:  # a direction that the entries do not constrain
                 break
             length = size / curvature
@@ -132,7 +103,7 @@ def solve_linearized(
             # the half of the pass that would only confirm it is saved.
             if absorbed < 0.15 * direct and (absorbed / direct) ** 2 * size <= goal:
                 break
-            gradient -= length * project(pull_on_B(target, response) + direction @ ridge)
+            gradient -= length * project(pull_on_B(target, response) + direction @ damping)
             descent = project(precondition.solve(gradient))
             previous, size = size, _dot(gradient, descent)
             direction = descent + size / previous * direction

@@ -29,10 +29,6 @@ class LowRank(NamedTuple):
     def factors(self) -> tuple[Array, Array]:
         return self.left * self.values, self.right
 
-    @property
-    def T(self) -> "LowRank":
-        return LowRank(self.right, self.values, self.left)
-
     def truncated(self, rank: int) -> "LowRank":
         """The nearest matrix of at most this rank: the poster's P_r."""
         return LowRank(self.left[:, :rank], self.values[:rank], self.right[:, :rank])
@@ -40,7 +36,3 @@ class LowRank(NamedTuple):
     def above(self, floor: float) -> "LowRank":
         """Without the components of singular value `floor` or less. The first always stays."""
         return self.truncated(max(1, int(np.sum(self.values > floor))))
-
-    def plus(self, U: Array, V: Array) -> "LowRank":
-        """This matrix plus U·Vᵀ."""
-        return LowRank.of(np.hstack([self.factors[0], U]), np.hstack([self.right, V]))

@@ -5,62 +5,143 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._utils.arrays import Array
+from ..robust import cauchy_weights
 from .determinacy import spans_the_rank
 from .estimate import MATCH, Estimate
-from .observations import line_units
+from .model import Gaussians, Posterior, Tail, gross_density, row_posteriors, uncertainties
+from .observations import divided
 from .pattern import Pattern
-from .prior import Prior
-from .regression import Regressions, in_doubt, trials_needed
+from .regression import Prior, Regressions, in_doubt, trials_needed
+from .units import line_units
+
+_SHARP = 0.01  # a noise variance below which a row can get stuck on its outliers
 
 
 @dataclass(frozen=True)
 class RowModel:
-    """What a fit knows about any row: in `units`, it is `basis` · a, give or take `scale`."""
+    """What a fit knows of any row: (row − means) / units is `basis` · a, to within `scale`."""
 
-    cols: Array  # the columns of the whole matrix that this model covers
-    basis: Array
+    means: Array
     units: Array
+    basis: Array
     prior: Prior  # of a
     scale: float
 
     @classmethod
-    def of(cls, estimate: Estimate, cols: Array, known: Array) -> "RowModel":
-        data, model = estimate.data, estimate.model
+    def of(cls, estimate: Estimate, known: Array) -> "RowModel":
+        data, (coefficients, basis) = estimate.data, estimate.lines(0)
+        means = estimate.to_point()[1][known, estimate.rank :].sum(axis=1)
         units = data.col_units[known] * np.sqrt(data.unit)
-        prior = Prior.of(model, estimate.scale**2)
-        return cls(cols[known], model.right[known], units, prior, estimate.scale)
+        prior = Prior.of(coefficients, estimate.scale**2)
+        return cls(means, units, basis[known], prior, estimate.scale)
 
     def complete(self, X: Array, guess: bool) -> Array:
         """The robust fit to each row of `X`, which no other row influences."""
-        rank, (rows, cols) = self.basis.shape[1], np.nonzero(~np.isnan(X))
-        with np.errstate(over="ignore"):
-            values = (X[rows, cols] / self.units[cols]).clip(-1e100, 1e100)
-        side = Pattern(rows, cols, X.shape).rows
-        row_units = line_units(side, values)
-        values = (values / side.spread(row_units)).clip(-1e100, 1e100)
-        trials = trials_needed(rank, len(self.cols))
+        pattern, values, row_units = _standardized(X, self.means, self.units)
+        completed = (
+            self.means + self.coefficients(pattern, values) * row_units @ self.basis.T * self.units
+        )
+        if not guess:
+            determined = np.zeros(len(X), bool)
+            for lines, entries, present in pattern.rows.batches(
+                pattern.rows.counts > 0, self.basis.shape[1]
+            ):
+                determined[lines] = spans_the_rank(self.basis, pattern.cols.index[entries], present)
+            completed[~determined] = np.nan
+        return completed
+
+    def coefficients(self, pattern: Pattern, values: Array) -> Array:
+        """Each row's a, by reweighting; and from random subsets where that leaves doubt."""
+        side, rank = pattern.rows, self.basis.shape[1]
+        trials = trials_needed(rank, len(self.basis))
         trials = 4 * trials if self.scale <= MATCH else min(trials, 100)
         draws = np.random.default_rng(0).random((trials, rank))
-        coefficients, determined = np.zeros((len(X), rank)), np.zeros(len(X), bool)
+        found, believed = np.zeros((side.size, rank)), np.zeros(side.size)
 
         def regressions(entries: Array, present: Array) -> Regressions:
-            Q = self.basis[cols[entries]]
+            Q = self.basis[side.across[entries]]
             return Regressions.of(values[entries], Q, present, self.scale, self.prior)
 
-        believed = np.zeros(len(X))
         for lines, entries, present in side.batches(side.counts > 0, rank):
             batch = regressions(entries, present)
             # Slowly at first, so that the prior frees the weak components one after another.
-            annealed = batch.reweighted(coefficients[lines], rounds=10, level=0.3, shrink=0.5)
-            coefficients[lines] = batch.reweighted(annealed, rounds=6, level=0.3)
-            believed[lines] = batch.count_believed(coefficients[lines])
-            determined[lines] = spans_the_rank(self.basis, cols[entries], present)
+            annealed = batch.reweighted(found[lines], rounds=10, level=0.3, shrink=0.5)
+            found[lines] = batch.reweighted(annealed, rounds=6, level=0.3)
+            believed[lines] = batch.count_believed(found[lines])
         doubted = in_doubt(believed, side.counts, rank)
         for lines, entries, present in side.batches(doubted, trials + rank):
-            batch, old = regressions(entries, present), coefficients[lines]
+            batch, old = regressions(entries, present), found[lines]
             new = batch.reweighted(batch.best_subset_fit(draws), rounds=6, level=0.2)
-            coefficients[lines] = batch.choose(old, new, margin=3.0)
-        coefficients = self.prior.mean + coefficients @ self.prior.root.T
-        completed = (coefficients * row_units[:, None]) @ (self.basis.T * self.units)
-        completed[~(determined | guess)] = np.nan
+            found[lines] = batch.choose(old, new, margin=3.0)
+        return self.prior.mean + found @ self.prior.root.T
+
+
+@dataclass(frozen=True)
+class NoisyRowModel:
+    """The part of a `Posterior` that belongs to the columns."""
+
+    centres: Array
+    units: Array
+    loadings: Gaussians
+    variances: Array
+    steps: Array
+    tail: Tail
+    needed: int  # the entries that determine a row
+
+    @classmethod
+    def of(cls, posterior: Posterior, known: Array, needed: int) -> "NoisyRowModel":
+        data, (means, moments, _) = posterior.data, posterior.cols
+        return cls(
+            data.centres[known],
+            data.col_units[known],
+            Gaussians(means[known], moments[known], np.nan),
+            posterior.variances[known],
+            data.steps[known],
+            posterior.tail,
+            needed,
+        )
+
+    def complete(self, X: Array, guess: bool) -> Array:
+        """The posterior mean of each row of `X`, which no other row influences."""
+        pattern, values, row_units = _standardized(X, self.centres, self.units)
+        V, ones, spread = self.loadings.means, 1 / row_units, pattern.cols.spread
+        variances, rounding = spread(self.variances), spread(self.steps**2 / 12)
+        broad, roots = gross_density(values), np.sqrt(variances)
+        precisions = self._first_precisions(pattern, values, ones)
+        for _ in range(4):
+            rows = row_posteriors(pattern.rows, values, ones, precisions, self.loadings)
+            fitted, uncertainty = uncertainties(pattern, rows, self.loadings)
+            squares = (np.square(values - fitted) + rounding + uncertainty) / variances
+            precisions = self.tail.weigh(squares, roots, broad)[2] / variances
+        completed = self.centres + rows.means * row_units @ V.T * self.units
+        completed[(pattern.rows.counts < self.needed) & (not guess)] = np.nan
         return completed
+
+    def _first_precisions(self, pattern: Pattern, values: Array, ones: Array) -> Array:
+        """From a robust fit. The model's own weights would reject all that a rough fit misses."""
+        V, spread = self.loadings.means, pattern.cols.spread
+        residual, variances = values - pattern.sample(ones, V[:, -1:]), spread(self.variances)
+        if np.median(self.variances) < _SHARP and (rank := V.shape[1] - 1):
+            roots, prior = np.sqrt(self.variances), Prior(np.zeros(rank), np.eye(rank))
+            plain = RowModel(self.centres, self.units, V[:, :-1] / roots[:, None], prior, 1.5)
+            residual -= pattern.sample(
+                plain.coefficients(pattern, residual / spread(roots)), V[:, :-1]
+            )
+            return 9 * cauchy_weights(residual, 3 * np.sqrt(variances))
+        centred = residual
+        for slack in (1.0, 0.2, 0.04):
+            precisions = 5 * cauchy_weights(residual, 2 * np.sqrt(variances + slack))
+            U = row_posteriors(pattern.rows, values, ones, precisions, self.loadings).means
+            residual = centred - pattern.sample(U[:, :-1], V[:, :-1]) if V.shape[1] > 1 else centred
+        return 9 * cauchy_weights(residual, 3 * np.sqrt(variances))
+
+
+def _standardized(X: Array, centres: Array, units: Array) -> tuple[Pattern, Array, Array]:
+    """The observed places of `X`, their values in the fit's units, and each row's own unit."""
+    rows, cols = np.nonzero(~np.isnan(X))
+    pattern, values = (
+        Pattern(rows, cols, X.shape),
+        divided(X[rows, cols] - centres[cols], units[cols]),
+    )
+    row_units = line_units(pattern.rows, values, raise_small=False)
+    return pattern, values / row_units[rows], row_units[:, None]

@@ -1,83 +1,127 @@
 """The observed entries, brought to a common scale so that nothing later depends on units."""
 
+from functools import cached_property
+from typing import Any, Literal
+
 import numpy as np
 
-from ..._utils.arrays import Array, Parts, Point
-from ..._utils.inputs import Entries
-from .low_rank import LowRank
-from .pattern import Pattern, Side, order_statistic
+from ..._utils.arrays import Array, Parts
+from ..._utils.inputs import Entries, as_entries, check_count
+from ...limits import require_memory
+from ..robust import magnitude_quantile
+from .pattern import Pattern
+from .units import ColumnUnits, line_units
 
 _SAMPLE = 2**14  # entries enough to know a median to 1%
+_MAX_CHOSEN_RANK = 100
 
 
 class Observations:
-    """Entries Xᵢⱼ / (row_units[i] · col_units[j]), whose median magnitude is about 1.
+    """The values (Xᵢⱼ − centres[j]) / (row_units[i] · col_units[j]), of size about 1.
 
-    With `balance`, lines far larger or smaller than the rest get units of their own. That keeps
-    the rank, and stops a column in grams from drowning a column in tonnes.
+    "uniform" has one unit for all. "balanced" gives units of their own to the lines that are far
+    larger or smaller than the rest. Both keep the rank. "standardized" centres and scales every
+    column, and a fit to it has an offset in each.
     """
 
-    def __init__(self, entries: Entries, balance: bool) -> None:
+    def __init__(
+        self, entries: Entries, scaling: Literal["uniform", "balanced", "standardized"]
+    ) -> None:
         self.pattern = pattern = Pattern(entries.rows, entries.cols, entries.shape)
-        # Zeros say nothing about scale, and any fit that is zero there matches them exactly.
-        nonzero = np.flatnonzero(entries.values != 0)
-        if len(nonzero) > _SAMPLE:
-            nonzero = nonzero[np.sort(np.random.default_rng(0).integers(0, len(nonzero), _SAMPLE))]
-        self.probes = nonzero if len(nonzero) else np.zeros(1, int)
-        self.unit = self.quantile(entries.values, 0.5) or 1.0
-        with np.errstate(over="ignore"):
-            self.values = (entries.values / self.unit).clip(-1e100, 1e100)
-        units = {side: np.ones(side.size) for side in pattern.sides}
-        short_side_first = pattern.sides[::-1] if pattern.tall else pattern.sides
-        for side in short_side_first if balance else ():
-            units[side] = line_units(side, self.values, side is short_side_first[0])
-            if np.any(units[side] != 1):
-                self.values = (self.values / side.spread(units[side])).clip(-1e100, 1e100)
-        self.row_units, self.col_units = (units[s] * np.sqrt(self.unit) for s in pattern.sides)
+        (rows, cols), values = pattern.sides, entries.values
+        self.n_offsets = int(scaling == "standardized")  # in each column
+        self.row_units, self.col_units = np.ones(rows.size), np.ones(cols.size)
+        self.centres, self.steps, self.shared = np.zeros(cols.size), np.zeros(cols.size), False
+        self.unit = 1.0  # the part of the units that all the entries share
+        if self.n_offsets:
+            self.centres, self.col_units, self.steps, self.shared = ColumnUnits.of(pattern, values)
+            self.values = divided(values - cols.spread(self.centres), cols.spread(self.col_units))
+            self.probes = _nonzero_sample(self.values)
+            self._rescale(0, line_units(rows, self.values, raise_small=False))
+            return
+        self.probes = _nonzero_sample(values)
+        self.unit = self.quantile(values, 0.5) or 1.0
+        self.values = divided(values, self.unit)
+        self.row_units *= np.sqrt(self.unit)
+        self.col_units *= np.sqrt(self.unit)
+        for axis in ((1, 0) if pattern.tall else (0, 1)) if scaling == "balanced" else ():
+            self._rescale(axis, line_units(pattern.sides[axis], self.values, raise_small=True))
+
+    def _rescale(self, axis: int, units: Array) -> None:
+        if np.any(units != 1):
+            self.values = divided(self.values, self.pattern.sides[axis].spread(units))
+            (self.row_units, self.col_units)[axis][:] *= units
+
+    @cached_property
+    def ones(self) -> Array:
+        """The left factor of the offsets: one column, or none."""
+        return (1 / self.row_units)[:, None][:, : self.n_offsets]
+
+    @cached_property
+    def offset_basis(self) -> Array:
+        """`ones`, at length 1."""
+        return self.ones / np.linalg.norm(self.ones, axis=0)
 
     def quantile(self, values: Array, level: float) -> float:
         """A quantile of the magnitudes of a quantity on Ω, from a fixed sample of the entries."""
-        sample = np.abs(values[self.probes])
-        position = min(int(level * len(sample)), len(sample) - 1)
-        return float(np.partition(sample, position)[position])
+        return magnitude_quantile(values[self.probes], level)
 
     def residual(self, U: Array, V: Array) -> Array:
         """The entries minus U·Vᵀ."""
         fitted = self.pattern.sample(U, V)
         return np.subtract(self.values, fitted, out=fitted)
 
-    def to_model(self, point: Point) -> LowRank:
-        """A pair (U, V) in the user's units, as a matrix in ours."""
-        return LowRank.of(point[0] / self.row_units[:, None], point[1] / self.col_units[:, None])
+    def degrees_of_freedom(self, rank: int) -> int:
+        """How many of the entries a fit of this rank can match, whatever they are."""
+        (rows, cols), width = self.pattern.sides, rank + self.n_offsets
+        usable = int(np.minimum(rows.counts, rank).sum() + np.minimum(cols.counts, width).sum())
+        return min(max(usable - rank * width, rank), self.pattern.size)
 
-    def to_point(self, model: LowRank, width: int) -> Point:
-        """Undo `to_model`. Columns of zeros fill the factors up to `width`."""
-        U, V = np.zeros((len(model.left), width)), np.zeros((len(model.right), width))
-        root = np.sqrt(model.values)
-        U[:, : model.rank] = model.left * root * self.row_units[:, None]
-        V[:, : model.rank] = model.right * root * self.col_units[:, None]
+    @cached_property
+    def highest_rank(self) -> int:
+        """The highest rank with fewer parameters than there are entries; from 1 to 100."""
+        (n1, n2), count = self.pattern.shape, self.pattern.size
+        ranks = np.arange(1, min(n1 - self.n_offsets, n2, _MAX_CHOSEN_RANK) + 1)
+        return max(1, int(np.sum(ranks * n1 + (ranks + self.n_offsets) * (n2 - ranks) < count)))
+
+    def in_user_units(self, U: Array, V: Array) -> Parts:
+        """Factors of `values` as factors of X. With offsets, the last column of U is `ones`."""
+        U, V = U * self.row_units[:, None], V * self.col_units[:, None]
+        if self.n_offsets:
+            U[:, -1] = 1
+            V[:, -1] += self.centres
         return Parts((U, V))
 
 
-def line_units(side: Side, values: Array, may_be_mixed: bool = False) -> Array:
-    """Units that bring each line's lower quartile down to 3, or its upper quartile up to 1/4.
+def divided(values: Array, units: Array | float) -> Array:
+    """values / units, cut off where squares would overflow."""
+    with np.errstate(over="ignore"):
+        quotient = values / units
+    return quotient.clip(-1e100, 1e100, out=quotient)
 
-    The far quartile decides, so that outliers cannot pass for a change of units. If the lines are
-    plainly different kinds of quantity, all are brought to one size.
-    """
-    size = np.abs(values)
-    nonzero = side.sum(size > 0)
-    large, small = side.sum(size > 3), nonzero - side.sum(size >= 1 / 4)
 
-    def quartiles(chosen: Array) -> Array:
-        found = np.ones((2, side.size))
-        for lines, entries, present in side.batches(chosen & (nonzero >= 8)):
-            sizes = size[entries]
-            for row, level in zip(found, (0.25, 0.75)):
-                row[lines] = order_statistic(sizes, present & (sizes > 0), level * nonzero[lines])
-        return found
+def _nonzero_sample(values: Array) -> Array:
+    """Zeros say nothing about scale, and any fit that is zero there matches them exactly."""
+    nonzero = np.flatnonzero(values != 0)
+    if len(nonzero) > _SAMPLE:
+        return nonzero[np.sort(np.random.default_rng(0).integers(0, len(nonzero), _SAMPLE))]
+    return nonzero if len(nonzero) else np.zeros(1, int)
 
-    lower, upper = quartiles(np.maximum(large, small) > 0.75 * nonzero)
-    if may_be_mixed and (np.mean(lower > 3) > 0.1 or lower.max() > 30):
-        return 1.5 * quartiles(nonzero > 0)[0]
-    return np.maximum(lower / 3, 1) * np.minimum(4 * upper, 1)
+
+def checked_entries(X: Any) -> Entries:
+    """The observed entries of `X`, of which there must be some."""
+    entries = X if isinstance(X, Entries) else as_entries(X)
+    if not len(entries.values):
+        raise ValueError("X has no observed entries: all are NaN, masked or not stored.")
+    (n1, n2), count = entries.shape, len(entries.values)
+    require_memory(120 * count + 64 * (n1 + n2), f"Completing {count:,} entries of {n1} × {n2}")
+    return entries
+
+
+def checked_sizes(entries: Entries, rank: Any, n_outliers: Any) -> tuple[int | None, int | None]:
+    """`rank` and `n_outliers`, each either `None` or possible for these entries."""
+    if rank is not None:
+        rank = check_count(rank, "rank", 1, min(entries.shape))
+    if n_outliers is not None:
+        n_outliers = check_count(n_outliers, "n_outliers", 0, len(entries.values) - 1)
+    return rank, n_outliers

@@ -5,6 +5,7 @@ column: most of the method treats the two alike, through a `Side`.
 """
 
 import copy
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,13 +34,29 @@ class Side:
         self.counts = counts
         self.size = len(counts)
         self._matrix = matrix
+        self._shape, self._area = matrix.shape, math.prod(matrix.shape)
+        self._by_rows = matrix.format == "csr"
 
     def multiply(self, values: Array, factor: Array) -> Array:
         """For each line i, the sum over its entries (i, j) of valuesᵢⱼ · factor[j]."""
-        if self._matrix.format == "csr" and factor.ndim == 2 and 1 < factor.shape[1] <= 16:
+        if self._is_dense_for(math.prod(factor.shape[1:])):
+            table = np.zeros(self._shape, values.dtype, "C" if self._by_rows else "F")
+            table.ravel("K")[self._places] = values
+            return table @ factor
+        if self._by_rows and factor.ndim == 2 and 1 < factor.shape[1] <= 16:
             halves = _with_values(self._interleaved, values) @ factor
             return halves[: self.size] + halves[self.size :]
         return _with_values(self._matrix, values) @ factor
+
+    def _is_dense_for(self, width: int) -> bool:
+        """Whether BLAS on the whole table, gaps included, beats a sparse product this wide."""
+        overhead = 2**15  # of a call to SciPy, in multiplications
+        return overhead + len(self.index) * width > self._area * (3 + width / 10)
+
+    @cached_property
+    def _places(self) -> Array:
+        rows, cols = (self.index, self.across) if self._by_rows else (self.across, self.index)
+        return rows * self._shape[self._by_rows] + cols
 
     @cached_property
     def _interleaved(self) -> Any:
@@ -54,9 +71,9 @@ class Side:
     def sum(self, values: Array) -> Array:
         """The sum of each line. Flags are counted."""
         values = values.astype(np.float32) if values.dtype == bool else values
-        if self._matrix.format == "csr" and self.counts.all():  # runs of neighbours: faster
+        if self._by_rows and self.counts.all():  # runs of neighbours: faster
             return np.add.reduceat(values, self._matrix.indptr[:-1])
-        return self.multiply(values, np.ones(self._matrix.shape[1], values.dtype))
+        return self.multiply(values, np.ones(self._shape[1], values.dtype))
 
     def spread(self, per_line: Array) -> Array:
         """Each line's value, repeated on its entries."""
@@ -67,11 +84,9 @@ class Side:
         lines = np.flatnonzero(chosen & (self.counts > 0))
         if not len(lines):
             return
-        entries = np.flatnonzero(self.spread(chosen))
-        entries = entries[np.argsort(self.index[entries], kind="stable")]
         counts = self.counts[lines]
-        starts = np.cumsum(counts) - counts
-        octave = np.ceil(np.log2(counts))
+        starts = np.cumsum(self.counts)[lines] - counts
+        octave = np.floor(np.log2(counts.max() / counts))
         for level in np.unique(octave):
             members = np.flatnonzero(octave == level)
             slots = np.arange(counts[members].max())
@@ -79,7 +94,15 @@ class Side:
             for first in range(0, len(members), per_batch):
                 part = members[first : first + per_batch, None]
                 present = slots < counts[part]
-                yield Batch(lines[part[:, 0]], entries[starts[part] + slots * present], present)
+                entries = starts[part] + slots * present
+                entries = entries if self._by_rows else self._by_line.take(entries)
+                yield Batch(lines[part[:, 0]], entries, present)
+
+    @cached_property
+    def _by_line(self) -> Array:
+        """The positions of the entries, sorted by their line on this side."""
+        positions = np.arange(len(self.index), dtype=self._matrix.indices.dtype)
+        return _with_values(self._matrix, positions).tocsr().data
 
 
 class Pattern:
@@ -102,16 +125,11 @@ class Pattern:
         self.cols = Side(cols, rows, np.bincount(cols, minlength=shape[1]), matrix.T)
         self.sides = self.rows, self.cols
 
-    def degrees_of_freedom(self, rank: int) -> int:
-        """How many of the entries a fit of this rank can match, whatever they are."""
-        usable = sum(int(np.minimum(side.counts, rank).sum()) for side in self.sides)
-        return min(max(usable - rank**2, rank), self.size)
-
     def sample(self, U: Array, V: Array) -> Array:
         """The entries of U·Vᵀ on Ω."""
         values, Vt = np.empty(self.size, U.dtype), np.ascontiguousarray(V.T)
         # Whole blocks of the product cost BLAS less than gathering factors, unless Ω is thin.
-        if self.density > 0.08 and len(Vt) > 1:
+        if self.density > max(0.08 - 0.002 * len(Vt), 0.012) and len(Vt) > 1:
             height, places = self._places_in_blocks
             for rows, entries in self._blocks(height):
                 (U[rows] @ Vt).take(places[entries], out=values[entries], mode="wrap")
@@ -139,9 +157,3 @@ def _with_values(matrix: Any, values: Array) -> Any:
     matrix = copy.copy(matrix)  # shares the places, and skips SciPy's checks of them
     matrix.data = values
     return matrix
-
-
-def order_statistic(values: Array, present: Array, position: Array) -> Array:
-    """In each row of a padded batch, the value at `position` (from 0) in rising order."""
-    ordered = np.sort(np.where(present, values, np.inf), axis=1)
-    return ordered[np.arange(len(ordered)), position.astype(int)]

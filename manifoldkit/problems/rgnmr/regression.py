@@ -6,14 +6,49 @@ Exact fits to many small subsets of its entries get it out again, as in RANSAC.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._utils.arrays import Array
+from ..robust import cauchy_weights, order_statistic, random_subsets, subsets_needed
 from .estimate import MATCH, Estimate
-from .low_rank import LowRank
-from .pattern import Side, order_statistic
-from .prior import STRENGTH, Prior
+
+STRENGTH = 0.15
+"""A prior's weight against entries of weight 1 / (τ² + residual²), which understates theirs."""
+
+_MAX_TIES = 500
+
+
+class Prior(NamedTuple):
+    """The Gaussian N(mean, root·rootᵀ), fitted to the coefficients of all the lines of one side.
+
+    It decides what a line's entries leave open, as in empirical Bayes or probabilistic PCA.
+    """
+
+    mean: Array
+    root: Array
+
+    @classmethod
+    def of(cls, coefficients: Array, floor: float) -> "Prior":
+        """`floor` is added to every variance, so that a weak component can still grow."""
+        mean = np.ones(len(coefficients)) @ coefficients / len(coefficients)
+        # Taking out a little less than the mean leaves room for a line unlike all the others.
+        covariance = coefficients.T @ coefficients / len(coefficients) - 0.999 * np.outer(
+            mean, mean
+        )
+        covariance += np.diag(floor + 1e-12 * np.diag(covariance))
+        return cls(mean, np.linalg.cholesky(covariance))
+
+    @property
+    def precision(self) -> Array:
+        inverse = np.linalg.inv(self.root)
+        return STRENGTH * inverse.T @ inverse
+
+    @property
+    def penalty(self) -> float:
+        """log det of the covariance: the cost a line, which the ridge `precision` majorizes."""
+        return 2 * STRENGTH * float(np.log(np.diag(self.root)).sum())
 
 
 @dataclass(frozen=True)
@@ -62,15 +97,8 @@ class Regressions:
 
     def best_subset_fit(self, draws: Array) -> Array:
         """The best of the exact fits to r entries. `draws` is trials × r, uniform on [0, 1)."""
-        counts, rank = self.present.sum(axis=1), self.Q.shape[2]
-        chosen = np.zeros((len(counts), len(draws), rank), int)
-        for k in range(rank):  # Floyd's sampling without replacement
-            last = np.maximum(counts - rank + k, 0)[:, None]
-            pick = (draws[:, k] * (last + 1)).astype(int)
-            taken = (chosen[..., :k] == pick[..., None]).any(axis=2)
-            chosen[..., k] = np.where(taken, last, pick)
-        lines = np.arange(len(counts))
-        place = lines[:, None, None], chosen
+        lines = np.arange(len(self.x))
+        place = lines[:, None, None], random_subsets(self.present.sum(axis=1), draws)
         candidates = self._least_squares(self.Q[place], self.x[place], 1 / self.scale**2)
         return candidates[lines, self.loss(candidates).argmin(axis=1)]
 
@@ -87,7 +115,7 @@ class Regressions:
             size = np.abs(self.residuals(a[:, None])[:, 0]).clip(0, 1e100)
             misfit = order_statistic(size, self.present, position)
             scale = np.maximum(misfit, shrink * scale).clip(self.scale)
-            a = self._least_squares(self.Q, self.x, 1 / (scale[:, None] ** 2 + size**2))
+            a = self._least_squares(self.Q, self.x, cauchy_weights(size, scale[:, None]))
         return a
 
     def _least_squares(self, Q: Array, x: Array, precisions: Array | float) -> Array:
@@ -105,44 +133,52 @@ def in_doubt(believed: Array, counts: Array, rank: int) -> Array:
 
 def trials_needed(rank: int, longest: int, spare: int = 0) -> int:
     """Subsets enough to meet a clean one in a line a third corrupt; more if some are `spare`."""
-    usual = 12 * 1.5 ** min(rank, 10)
+    usual = subsets_needed(2 / 3, min(rank, 10), risk=1e-5)
     return int(min(max(usual, min(spare, 40 * usual)), 8 * math.comb(longest, min(rank, longest))))
 
 
 def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estimate:
     """Refit lines in doubt where that lowers their loss by `margin`; else return `estimate`."""
-    data = estimate.data
-    for side in data.pattern.sides:
-        model = estimate.model if side is data.pattern.rows else estimate.model.T
-        chosen, trials = _worst_lines(estimate, side)
+    for axis, side in enumerate(estimate.data.pattern.sides):
+        chosen, trials = _worst_lines(estimate, axis)
         if not chosen.any():
             continue
-        draws, prior = rng.random((trials, model.rank)), Prior.of(model, estimate.scale**2)
-        coefficients, improved = model.factors[0], False
-        for lines, entries, present in side.batches(chosen, trials + model.rank):
-            Q = model.right[side.across[entries]]
-            batch = Regressions.of(data.values[entries], Q, present, estimate.scale, prior)
+        (coefficients, basis), improved = estimate.lines(axis), False
+        prior, width = Prior.of(coefficients, estimate.scale**2), basis.shape[1]
+        draws = rng.random((trials, width))
+        for lines, entries, present in side.batches(chosen, trials + width):
+            Q, x = basis[side.across[entries]], _unexplained(estimate, axis, entries)
+            batch = Regressions.of(x, Q, present, estimate.scale, prior)
             old = np.linalg.solve(prior.root, (coefficients[lines] - prior.mean).T).T
             best = batch.choose(old, batch.best_subset_fit(draws), 0.0)
             new = batch.choose(old, batch.reweighted(best, rounds=3, level=0), margin)
             changed = np.any(new != old, axis=1)
             if estimate.exact:  # matching r entries lowers the loss of any line, even a noisy one
-                changed &= batch.count_believed(new) >= side.counts[lines].clip(0, model.rank + 1)
+                changed &= batch.count_believed(new) >= side.counts[lines].clip(0, width + 1)
             coefficients[lines[changed]] = prior.mean + new[changed] @ prior.root.T
             improved |= bool(changed.any())
         if improved:
-            model = LowRank.of(coefficients, model.right)
-            estimate = Estimate(data, model if side is data.pattern.rows else model.T)
+            estimate = estimate.with_lines(axis, coefficients)
     return estimate
 
 
-def _worst_lines(estimate: Estimate, side: Side) -> tuple[Array, int]:
+def _unexplained(estimate: Estimate, axis: int, entries: Array) -> Array:
+    """What the coefficients of a line must explain: for a row, its entries less the offsets."""
+    data = estimate.data
+    if axis == 1:
+        return data.values[entries]
+    rows, cols = (side.index[entries] for side in data.pattern.sides)
+    return data.values[entries] - np.sum(data.offset_basis[rows] * estimate.offsets[cols], axis=-1)
+
+
+def _worst_lines(estimate: Estimate, axis: int) -> tuple[Array, int]:
     """The lines most in doubt and the subsets to try on each, for the cost of a few iterations."""
-    rank = estimate.model.rank
+    side, rank = estimate.data.pattern.sides[axis], estimate.bases[1 - axis].shape[1]
     close = np.abs(estimate.residual) < 2 * estimate.scale
     believed = side.sum(close)
     doubted = in_doubt(believed, side.counts, rank)
-    if estimate.exact and not estimate.data.values.all():  # a line may rest on its zeros alone
+    if estimate.exact and np.mean(estimate.data.values == 0) > 0.05:
+        # A line may rest on its zeros alone.
         nonzero = side.sum(close & (estimate.data.values != 0))
         doubted |= (nonzero <= rank) & (believed < side.counts) & (side.counts > rank)
     if not doubted.any():
@@ -156,3 +192,45 @@ def _worst_lines(estimate: Estimate, side: Side) -> tuple[Array, int]:
     trials = trials_needed(rank, int(side.counts[lines].max()), int(budget // work[urgent - 1]))
     doubted[lines[1:][work[1:] * trials > budget]] = False
     return doubted, trials
+
+
+def join(
+    estimate: Estimate, known_rows: Array, known_cols: Array, rng: np.random.Generator
+) -> Estimate | None:
+    """`estimate` with all that lies outside the known block turned to meet it, if ties are enough.
+
+    Pieces that few entries tie together are each fitted long before those ties, which then look
+    like outliers. A piece (U·G)·(V·G⁻ᵀ)ᵀ is the same for every G, and no small step leads from a
+    wrong G to the right one. But the ties are linear in G, so one robust regression finds it.
+    """
+    rows, cols = (side.index for side in estimate.data.pattern.sides)
+    from_rows, from_cols = (
+        ~known_rows[rows] & known_cols[cols],
+        known_rows[rows] & ~known_cols[cols],
+    )
+    by_rows = from_rows.sum() >= from_cols.sum()
+    ties = rng.permutation(np.flatnonzero(from_rows if by_rows else from_cols))[:_MAX_TIES]
+    (V, U), rank = estimate.lines(1), estimate.rank
+    width = U.shape[1]
+    if len(ties) <= rank * width or rank > 10:
+        return None
+
+    products = np.einsum("er,es->ers", U[rows[ties]], V[cols[ties], :rank])[None]
+    wide = 1e3  # the prior's standard deviation: all but flat
+    present, x = np.ones((1, len(ties)), bool), _unexplained(estimate, 0, ties)[None]
+    fit = Regressions(
+        x, wide * products.reshape(1, len(ties), -1), present, estimate.scale, present
+    )
+    draws = rng.random((30_000 // (rank * width), rank * width))
+    annealed = fit.reweighted(np.zeros((1, rank * width)), rounds=20, level=0.4)
+    best = fit.choose(annealed, fit.reweighted(fit.best_subset_fit(draws), 3, level=0.1), 0.0)
+    G: Array = np.eye(width)  # its last column keeps the offsets' factor as it is
+    G[:, :rank] = wide * best.reshape(width, rank)
+    if not np.linalg.cond(G) < 1e8:
+        return None
+    G = G if by_rows else np.linalg.inv(G)
+    U, V = (
+        np.where(known_rows[:, None], U, U @ G),
+        np.where(known_cols[:, None], V, V @ np.linalg.inv(G).T),
+    )
+    return Estimate.of(estimate.data, U[:, :rank], V[:, :rank], V[:, rank:])

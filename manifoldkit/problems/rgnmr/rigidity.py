@@ -4,14 +4,13 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from .linearized import solve_linearized
-from .low_rank import LowRank
 from .pattern import Pattern
 
 
 def spreads_everywhere(
-    pattern: Pattern, usable: Array, known: list[Array], counts: list[Array], rank: int
+    pattern: Pattern, usable: Array, known: list[Array], counts: list[Array], needs: tuple[int, int]
 ) -> bool:
-    """A quick sign of one rigid piece: from a typical line, `rank` entries a line lead to all."""
+    """A quick sign of one rigid piece: from a typical line, the entries needed lead to all."""
     weights = usable.astype(np.float32)
     for start in (0, 1):  # one seed might be the very line that joins two pieces
         lines = np.flatnonzero(known[start])
@@ -19,7 +18,9 @@ def spreads_everywhere(
         reached[lines[np.argsort(counts[start][lines])[len(lines) // 2]]] = 1
         for turn in range(12):
             which = (start + turn + 1) % 2
-            reached = pattern.sides[which].multiply(weights, reached) >= (rank if turn else 1)
+            reached = pattern.sides[which].multiply(weights, reached) >= (
+                needs[which] if turn else 1
+            )
             if np.array_equal(reached, known[which]):
                 break
             reached = reached.astype(np.float32)
@@ -28,14 +29,15 @@ def spreads_everywhere(
     return True
 
 
-def rigid_part(pattern: Pattern, model: LowRank, usable: Array) -> tuple[Array, Array]:
+def rigid_part(pattern: Pattern, bases: tuple[Array, Array], usable: Array) -> tuple[Array, Array]:
     """The largest block that stays still under a random motion which keeps every usable entry."""
-    rng, (Q_U, _, Q_V) = np.random.default_rng(0), model
-    A, B = (rng.standard_normal(Q.shape) / np.sqrt(len(Q)) for Q in (Q_U, Q_V))
-    weights, before = usable.astype(np.float32), np.sqrt(2 * model.rank / len(Q_U) / len(Q_V))
+    rng, (Q_U, Q_V) = np.random.default_rng(0), bases
+    A = rng.standard_normal((len(Q_U), Q_V.shape[1])) / np.sqrt(len(Q_U))
+    B = rng.standard_normal((len(Q_V), Q_U.shape[1])) / np.sqrt(len(Q_V))
+    weights, before = usable.astype(np.float32), np.sqrt(2 * Q_V.shape[1] / len(Q_U) / len(Q_V))
     for _ in range(4):  # take out all of the motion that the entries can see
         seen = pattern.sample(np.hstack([A, Q_U]), np.hstack([Q_V, B])) / before
-        visible = solve_linearized(pattern, model, weights, seen.astype(np.float32), accuracy=1e-3)
+        visible = solve_linearized(pattern, bases, weights, seen.astype(np.float32), accuracy=1e-3)
         A, B = A - before * visible.A, B - before * visible.B
     left, right = np.hstack([A, Q_U]) / before, np.hstack([Q_V, B])
 
@@ -51,7 +53,7 @@ def rigid_part(pattern: Pattern, model: LowRank, usable: Array) -> tuple[Array, 
     return max(blocks, key=lambda block: int(block[0].sum()) * int(block[1].sum()))
 
 
-def beyond_a_seam(
+def spectral_cut(
     pattern: Pattern, usable: Array, believed: Array, rank: int
 ) -> tuple[Array, Array] | None:
     """The smaller side of a cut across which a noisy fit rejects most entries, if there is one.

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Array
-from .linearized import LineSystems
+from ..robust import cauchy_weights
+from ..sketch import leading_directions
 from .observations import Observations
+from .systems import LineSystems
 from .weights import local_scales, standardize
 
 SIGNIFICANT = 1.1
@@ -41,8 +43,9 @@ def leading_components(
     scale = 3 * data.quantile(residual, 0.5) or 1.0
     z = standardize(residual, scale)
     local = local_scales(pattern, z)
-    weights = 1 / (1 + np.square(z / local))
-    bounded = weights * z / local
+    z /= local
+    weights = cauchy_weights(z, 1.0)
+    bounded = weights * z
     squares = bounded * bounded
     row_gains: Array = np.ones(n1, np.float32)
     for _ in range(2):  # Sinkhorn's iteration; the floors keep lines of zeros from being blown up
@@ -50,9 +53,11 @@ def leading_components(
         row_gains = n2 / _floored(rows.multiply(squares, col_gains))
     whitened = bounded * rows.spread(np.sqrt(row_gains)) * cols.spread(np.sqrt(col_gains))
 
-    V = rng.standard_normal((n2, min(count + 3, n1, n2)), np.float32)
-    for _ in range(passes):
-        V = np.linalg.qr(cols.multiply(whitened, rows.multiply(whitened, V)))[0]
+    V = leading_directions(
+        lambda V: cols.multiply(whitened, rows.multiply(whitened, V)),
+        rng.standard_normal((n2, min(count + 3, n1, n2)), np.float32),
+        passes,
+    )
     image = rows.multiply(whitened, V).astype(float)
     energies, rotation = np.linalg.eigh(image.T @ image)
     strengths = np.sqrt(energies[::-1].clip(0))[:count] / (np.sqrt(n1) + np.sqrt(n2))
@@ -62,9 +67,8 @@ def leading_components(
     found = len(strengths)
     V = np.linalg.qr(V @ rotation[:, ::-1][:, :found] / np.sqrt(col_gains)[:, None])[0]
     basis, ridge = V.astype(np.float32), np.eye(found) * (found / n2 * (1 - pattern.density) / 2)
-    target = bounded * local.clip(
-        1, 3
-    )  # a line that is far off must not make the component its own
+    # A line that is far off must not make the component its own.
+    target = bounded * local.clip(1, 3)
     U = LineSystems(rows, weights, basis, ridge).solve(rows.multiply(target, basis))
     return Components(scale * U.astype(float), V, strengths)
 

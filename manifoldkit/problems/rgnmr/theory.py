@@ -11,7 +11,7 @@ from ..._utils.arrays import Array
 from ..._utils.inputs import Entries, as_entries, as_matrix
 from ..._utils.report import Report
 from .low_rank import LowRank
-from .problem import checked_entries
+from .observations import checked_entries
 
 
 @dataclass(frozen=True, repr=False)

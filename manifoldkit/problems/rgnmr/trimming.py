@@ -1,26 +1,18 @@
-"""RGNMR as on the poster: the step for a known number of outliers."""
+"""The poster's iteration: fit outside a set of suspects, and choose that set anew."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ..._utils.arrays import Array, Point
+from ..._utils.arrays import Array
 from ..._utils.linalg import norm
-from ...objectives import Verdict
-from ...steps import Iterate
-from .estimate import EXACT, MATCH, Estimate
+from .estimate import EXACT, MATCH, SETTLED, Estimate
 from .linearized import solve_linearized
 from .low_rank import LowRank
 from .observations import Observations
-from .regression import repair
-from .verdict import SETTLED, judge_estimate
 from .weights import standardize, trim
-
-if TYPE_CHECKING:
-    from .problem import RobustCompletion
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +46,7 @@ class Trimmed:
     def estimate(self) -> Estimate:
         """P_r(L), less the components that are zero."""
         model = self.linearized.truncated(self.U.shape[1])
-        return Estimate(self.data, model.above(MATCH * math.sqrt(len(self.U) * len(self.V))))
+        return Estimate.plain(self.data, model.above(MATCH * math.sqrt(len(self.U) * len(self.V))))
 
     def advance(self, count: int) -> "Trimmed":
         """The poster's two steps: fit L outside Λ, then put its `count` largest residuals in Λ."""
@@ -69,8 +61,8 @@ class Trimmed:
         B = (right - Q_V @ (Q_V.T @ right)) @ (left.T @ Q_U)
         residual = data.residual(np.hstack([A, Q_U]), np.hstack([Q_V, B])) * ~self.suspects
         scale = norm(residual) / math.sqrt(len(residual)) or 1.0
-        weights, at = (~self.suspects).astype(np.float32), LowRank(Q_U, np.zeros(rank), Q_V)
-        correction = solve_linearized(data.pattern, at, weights, standardize(residual, scale))
+        weights, z = (~self.suspects).astype(np.float32), standardize(residual, scale)
+        correction = solve_linearized(data.pattern, (Q_U, Q_V), weights, z)
         A, B = A + scale * correction.A, B + scale * correction.B
         factors = np.hstack([A, Q_U]), np.hstack([Q_V, B])
 
@@ -89,7 +81,7 @@ class Trimmed:
             residual,
             suspects,
             churn=int(np.count_nonzero(suspects & ~self.suspects)),
-            gain=correction.gain / data.pattern.degrees_of_freedom(rank),
+            gain=correction.gain / data.degrees_of_freedom(rank),
         )
 
     @cached_property
@@ -105,64 +97,3 @@ class Trimmed:
         working = LowRank.of(self.U, self.V).values
         weakest = max(self.linearized.values[len(working) - 1], pattern.noise_edge * self.misfit)
         return self.gain < SETTLED and working[-1] < 2 * weakest
-
-
-@dataclass(frozen=True)
-class RGNMR:
-    """The iteration of Vaknin Laufer and Nadler, for a problem with `n_outliers` = k.
-
-    With Λ the entries under suspicion, each step takes the pair of least norm in
-
-        (U′, V′) = argmin ‖U·V′ᵀ + U′·Vᵀ − U·Vᵀ − X‖ over Ω ∖ Λ,
-
-    and makes Λ the k largest residuals of that linearized estimate L. The point is the rank-r
-    projection of L. Of the start, only the spans and the largest singular value matter.
-
-    One thing is added: Λ leaves every row and column its r best entries.
-    """
-
-    max_iter: ClassVar[int] = 100
-    relative_change: ClassVar[bool] = True
-
-    def init(self, problem: "RobustCompletion", point: Point, /) -> Iterate[Trimmed]:
-        state = Trimmed.start(problem.data, problem.data.to_model(point), _count(problem))
-        return _iterate(problem, state, math.inf)
-
-    def update(
-        self, problem: "RobustCompletion", current: Iterate[Trimmed], k: int, /
-    ) -> Iterate[Trimmed]:
-        state = current.state.advance(_count(problem))
-        moved = norm(state.residual - current.state.residual)
-        size = math.sqrt(problem.data.pattern.density) * norm(state.linearized.values)
-        return _iterate(problem, state, moved / (size or 1.0))
-
-    def judge(self, problem: "RobustCompletion", last: Iterate[Trimmed]) -> Verdict:
-        state, estimate = last.state, last.state.estimate
-        remedy = "Leave n_outliers out: complete(X, rank) finds it."
-        if not state.at_rest:
-            return Verdict(False, f"The fit was still moving. {remedy}")
-        missed = np.count_nonzero((estimate.deviations > 10) & ~state.suspects)
-        if missed and state.misfit > EXACT:
-            return Verdict(False, f"{missed} gross errors are still trusted. {remedy}")
-        if repair(estimate, np.random.default_rng(0), margin=20.0) is not estimate:
-            return Verdict(False, f"Some rows or columns are stuck on outliers. {remedy}")
-        return judge_estimate(estimate, problem.rank_bound)
-
-
-def _count(problem: "RobustCompletion") -> int:
-    if problem.n_outliers is None:
-        raise ValueError(
-            "RGNMR needs RobustCompletion(X, rank, n_outliers=k). Without k, use SmoothRGNMR."
-        )
-    return problem.n_outliers
-
-
-def _iterate(problem: "RobustCompletion", state: Trimmed, change: float) -> Iterate[Trimmed]:
-    return Iterate(
-        problem.data.to_point(state.estimate.model, problem.rank),
-        problem.cost_of(state.estimate.residual),
-        change,
-        state,
-        {"churn": state.churn},
-        finished=math.isfinite(change) and state.at_rest,
-    )

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..._utils.arrays import Array
-from .pattern import Pattern, order_statistic
+from ..robust import cauchy_weights, huber_weights, order_statistic
+from .pattern import Pattern
 
 
 def standardize(residual: Array, scale: float) -> Array:
@@ -21,8 +22,7 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
     is then fitted on its own scale, where one scale for all would reject every entry in it.
     """
     size = np.abs(z)
-    huber = size.clip(1, np.inf)
-    np.reciprocal(huber, out=huber)
+    huber = huber_weights(size, 1.0)
     size *= huber
     by_row, by_col = (1.5 * side.sum(size) / (side.sum(huber) + 1e-30) for side in pattern.sides)
     scales = by_row.clip(1, np.inf).repeat(pattern.rows.counts)
@@ -33,10 +33,7 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
 
 def smooth_weights(pattern: Pattern, z: Array) -> Array:
     """Cauchy's weights 1 / (t² + z²), for standardized residuals z and local scales t."""
-    variance = local_scales(pattern, z)
-    variance *= variance
-    variance += z * z
-    return np.reciprocal(variance, out=variance)
+    return cauchy_weights(z, local_scales(pattern, z))
 
 
 def trim(pattern: Pattern, residual: Array, count: int, rank: int) -> Array:

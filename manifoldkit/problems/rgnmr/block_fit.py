@@ -1,0 +1,180 @@
+"""The solves that `complete` runs on one connected block, and what they found."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..._utils.arrays import Array, Parts
+from ..._utils.inputs import Entries
+from ...solver import Budget, Result, Status, solve
+from . import doubts
+from .determinacy import Support, find_support, noisy_support
+from .estimate import MATCH, Estimate
+from .factors import (
+    posterior_near,
+    principal_posterior,
+    with_factors,
+    with_more_factors,
+    without_spare_factors,
+)
+from .model import AT_REST, LEAST_VARIANCE, FactorModel, Posterior
+from .new_rows import NoisyRowModel, RowModel
+from .observations import Observations
+from .problem import ExactCompletion, RobustCompletion
+from .search import Search
+from .steps import RGNMR, Annealing, VariationalEM
+
+_SHARP = 0.15  # the relative misfit below which the search's end is the better start for EM
+
+
+@dataclass(frozen=True)
+class BlockFit:
+    """The estimate U·Vᵀ of one block, in the user's units."""
+
+    factors: Parts
+    rank: int
+    noise: Array  # of each column
+    support: Support
+    row_model: RowModel | NoisyRowModel
+    result: Result
+    doubts: list[str]
+
+    @property
+    def exact(self) -> bool:
+        return not self.noise.any()
+
+    @property
+    def may_do_better(self) -> bool:
+        """Whether it is in doubt; or exact, but with columns that have no entry to spare."""
+        if self.exact:
+            return bool(np.any(~self.support.cols | self.support.unchecked[1]))
+        return bool(self.doubts)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """The arguments of one call to `complete`."""
+
+    rank: int | None
+    rng: np.random.Generator
+    budget: Budget
+    max_iter: int | None = None
+
+    def fit(self, entries: Entries) -> BlockFit:
+        """The lowest rank that explains the entries: exactly if it can, and else with noise."""
+        data, seed = Observations(entries, "standardized"), self.rng.integers(2**63)
+        found = self._search(data)
+        search: Search = found.last.state
+        if search.explains or (found.status is Status.MAX_ITER and self.max_iter is not None):
+            fit = _without_noise(found, search.incumbent, search.support)
+        else:
+            rng, near = np.random.default_rng(seed), search.incumbent  # whatever the search drew
+            sharp = near.relative_misfit < _SHARP
+            start = posterior_near(near) if sharp else principal_posterior(data, rng)
+            fit = self._with_noise(start, rng)
+        if self.budget.ended or not fit.may_do_better:
+            return fit
+        return self._from_start_without_offsets(entries, data, fit)
+
+    def _from_start_without_offsets(
+        self, entries: Entries, data: Observations, fit: BlockFit
+    ) -> BlockFit:
+        """An offset costs its column an entry, and so a matrix that has none needs fewer."""
+        found = self.without_offsets(entries)
+        search: Search = found.last.state
+        if search.explains:
+            plain = _without_noise(found, search.estimate, search.support)
+            better = (
+                not fit.exact or plain.rank <= fit.rank or plain.support.size > fit.support.size
+            )
+            return plain if better else fit
+        if fit.exact or self.budget.ended:
+            return fit
+        start = posterior_near(Estimate.at(data, search.incumbent.to_point()))
+        other = self._with_noise(start, self.rng)
+        return other if other.exact or other.result.cost < fit.result.cost else fit
+
+    def without_offsets(self, entries: Entries) -> Result:
+        """The search for an exact fit, in the poster's model."""
+        return self._search(Observations(entries, "balanced"))
+
+    def _search(self, data: Observations, start: Estimate | None = None) -> Result:
+        """An exact fit that leaves long lines open may have spare components: bisect the rank."""
+        best, low = self._solve(ExactCompletion(data, self.rank, start), Annealing()), 1
+        while (search := best.last.state).may_have_spare_rank and low < search.estimate.rank:
+            middle = (low + search.estimate.rank) // 2
+            found = self._solve(ExactCompletion(data, middle), Annealing())
+            if found.last.state.explains_as_much_as(search):
+                best = found
+            else:
+                low = middle + 1
+        return best
+
+    def trim(self, entries: Entries, start: Estimate, n_outliers: int) -> BlockFit:
+        """The poster's iteration, from `start` and at its rank."""
+        problem = RobustCompletion(entries, start.rank, n_outliers)
+        result = self._solve(problem, RGNMR(), start.to_point())
+        state = result.last.state
+        support = find_support(state.estimate)
+        fit = _without_noise(result, state.estimate, support._replace(outliers=state.suspects))
+        return replace(fit, doubts=doubts.of_trimmed_fit(state, support))
+
+    def _with_noise(self, start: Posterior, rng: np.random.Generator) -> BlockFit:
+        """Add factors while the residual has structure, and drop those that are spare."""
+        posterior, bound = self._pruned(start), self.rank or math.inf
+        while posterior.rank < bound and not self.budget.ended:
+            more = with_more_factors(posterior, rng)
+            if not more or (more := self._pruned(more)).rank <= posterior.rank:
+                break
+            posterior = more
+        if posterior.rank > bound:
+            posterior = with_factors(posterior, int(bound))
+        result = self._solve(FactorModel(posterior), VariationalEM())
+        posterior = result.last.state
+        if posterior.rank and np.median(posterior.variances) < 100 * LEAST_VARIANCE:
+            found = self._search(posterior.data, posterior.estimate)  # the limit σ → 0
+            if (search := found.last.state).explains:
+                return _without_noise(found, search.estimate, search.support)
+        data, (support, needed) = posterior.data, noisy_support(posterior)
+        noise = np.abs(data.col_units) * np.sqrt(posterior.variances)
+        model = NoisyRowModel.of(posterior, support.cols, needed)
+        held_down = posterior.rank == bound and with_more_factors(posterior, rng) is not None
+        reasons = doubts.of_noisy_fit(posterior, support, held_down)
+        return BlockFit(
+            Parts(posterior.point), posterior.rank, noise, support, model, result, reasons
+        )
+
+    def _pruned(self, start: Posterior) -> Posterior:
+        """Roughly at rest, and with no spare factor."""
+        posterior: Posterior = self._solve(
+            FactorModel(start), VariationalEM(2 * AT_REST)
+        ).last.state
+        fewer = None if self.budget.ended else without_spare_factors(posterior)
+        return self._pruned(fewer) if fewer else posterior
+
+    def _solve(self, problem: Any, step: Any, start: Any = None) -> Result:
+        return solve(problem, step, start, max_iter=self.max_iter, rng=self.rng, budget=self.budget)
+
+
+def _without_noise(result: Result, estimate: Estimate, support: Support) -> BlockFit:
+    data, rank = estimate.data, int(np.count_nonzero(estimate.model.values))
+    U, V = estimate.to_point()
+    if data.n_offsets and support.cols.any():
+        # If the factors can make the offsets too, they do, and U·Vᵀ has no further column.
+        scaled = (V / data.col_units[:, None])[support.cols]
+        means = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
+        if np.abs(scaled[:, :-1] @ means - scaled[:, -1]).max() < MATCH:
+            U, V = U[:, :-1] + means, V[:, :-1]
+    noise = np.abs(data.col_units) * np.sqrt(data.unit) * (0 if estimate.exact else estimate.noise)
+    model = RowModel.of(estimate, support.cols)
+    return BlockFit(
+        Parts((U, V)),
+        max(rank, int(V.any())),
+        noise,
+        support,
+        model,
+        result,
+        doubts.of_exact_fit(support),
+    )

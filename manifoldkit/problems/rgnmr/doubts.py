@@ -1,0 +1,96 @@
+"""Reasons to distrust a fit that has come to rest, found without the truth."""
+
+import math
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..robust import order_statistic
+from .determinacy import Support
+from .estimate import EXACT
+from .model import Posterior
+from .regression import in_doubt, repair
+from .trimming import Trimmed
+
+_TOO_FEW = "The entries are too few to determine any row. Observe more."
+
+
+def of_exact_fit(support: Support) -> list[str]:
+    """An exact fit is sound if it speaks for most entries, and every line could be checked."""
+    if not support.size:
+        return [_TOO_FEW]
+    if support.outliers.mean() > 0.5:
+        return ["The fit rejects most entries: the data is not low-rank."]
+    if any(flags.any() for flags in support.unresolved):
+        return [_disagreement(support.unresolved)]
+    return []
+
+
+def of_trimmed_fit(state: Trimmed, support: Support) -> list[str]:
+    """The poster's iteration comes to rest with any k, also with one that is too small."""
+    estimate, remedy = state.estimate, "Leave n_outliers out: complete(X, rank) finds it."
+    missed = np.count_nonzero((estimate.deviations > 10) & ~state.suspects)
+    if missed and state.misfit > EXACT:
+        return [f"{missed} gross errors are still trusted. {remedy}"]
+    if repair(estimate, np.random.default_rng(0), margin=20.0) is not estimate:
+        return [f"Some rows or columns are stuck on outliers. {remedy}"]
+    if estimate.exact or not support.size:
+        return of_exact_fit(support)
+    if estimate.relative_misfit > 0.25:
+        return [f"The fit misses a typical entry by {estimate.relative_misfit:.0%}. {remedy}"]
+    return []
+
+
+def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> list[str]:
+    """Why the noise of this fit may be a failure to fit. `held_down`: by the bound on the rank."""
+    if not support.size:
+        return [_TOO_FEW]
+    data, variances = posterior.data, posterior.variances
+    shares = variances / (variances + np.sum(posterior.loadings**2, axis=1))
+    unexplained = float(np.median(shares))
+    # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
+    coarse = unexplained > 0.1 and np.mean(data.steps > 0) < 0.5
+    # The chance to see a further factor in the residual grows with this, as in a spectral test.
+    power = posterior.spare_entries / math.sqrt(math.prod(data.pattern.shape))
+    if power < (3.5 + 3 / data.pattern.density if coarse else 6.5 if unexplained > 1e-5 else 3):
+        return ["The entries are too few to tell noise from further factors or from gross errors."]
+    # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
+    featureless = posterior.tail.dof <= 8 or np.quantile(shares, 0.1) > 0.4
+    if not posterior.rank or (coarse and unexplained > 0.6 and featureless):
+        return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
+    if held_down and unexplained > 0.05:
+        return [f"The residual still has structure at rank {posterior.rank}. Raise the rank."]
+    lines, damage = _unresolved_lines(posterior, support)
+    return [_disagreement(lines)] if min(damage, 0.01) > 3 * unexplained else []
+
+
+def _unresolved_lines(posterior: Posterior, support: Support) -> tuple[list[Array], float]:
+    """The lines that reject so much that the rest could agree by chance, and what is at stake.
+
+    That is the mean square error over the whole matrix, if they are off by as much as they reject.
+    """
+    (rows, cols), sizes = posterior.data.pattern.sides, np.abs(posterior.residual)
+    # A column that is stuck on its outliers passes them off as noise of its own.
+    suspect = (cols.counts < 2 * posterior.rank + 20) | (posterior.tail.gross > 0.2)
+    limit = 7 * np.sqrt(np.median(posterior.variances))
+    rejected = (support.outliers | cols.spread(suspect)) & (sizes > limit)
+    strengths = np.linalg.svd(posterior.loadings, compute_uv=False)
+    rank = np.sum(strengths > 0.005 * strengths[0])  # far weaker factors cannot hide an outlier
+    flags, damage = [], 0.0
+    for side, known, need in zip((rows, cols), support, (rank, rank + 1)):
+        believed = side.sum(~rejected)
+        by_chance = believed <= need + 1 + side.counts / 8
+        flags.append(known & by_chance & in_doubt(believed, side.counts, need))
+        for lines, entries, present in side.batches(flags[-1]):
+            among = present & rejected[entries]
+            typical = order_statistic(sizes[entries], among, among.sum(axis=1) // 2).clip(0, 1)
+            flags[-1][lines] = stuck = typical > 0.15  # below, the line is just noisier than most
+            damage += float(stuck @ typical**2) / side.size
+    return flags, damage
+
+
+def _disagreement(lines: list[Array]) -> str:
+    return (
+        f"In {sum(map(np.count_nonzero, lines))} rows or columns too few entries agree to tell the "
+        "outliers apart. Observe more entries there."
+    )

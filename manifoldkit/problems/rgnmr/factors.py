@@ -1,0 +1,157 @@
+"""How many factors the model with noise has: its starts, and the factors that come and go."""
+
+from bisect import bisect_left
+from functools import cache
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..sketch import leading_directions
+from .estimate import Estimate
+from .model import Posterior, Tail
+from .observations import Observations
+from .spectral import SIGNIFICANT, leading_components
+from .weights import smooth_weights, standardize
+
+_GAP = 5.0  # in the evidence for one factor and for the next, where the rank is sharp
+
+
+def posterior_near(estimate: Estimate) -> Posterior:
+    """The clear components of a search's end, with each column's noise read off its residuals."""
+    data, side = estimate.data, estimate.data.pattern.cols
+    left, values, right = estimate.model.above(2 * data.pattern.noise_edge * estimate.noise)
+    z = standardize(estimate.residual, estimate.scale)
+    weights = smooth_weights(data.pattern, z)
+    # Under these weights Gaussian noise shows about half its variance.
+    shares = (2 * side.sum(weights * z * z) + 1) / (side.sum(weights) + 2)
+    own = estimate.scale**2 * shares.astype(float) + data.steps**2 / 12
+    # EM hardly moves what it takes for noiseless, so the noise starts high. The weights stay.
+    variances = np.maximum(own, np.minimum(1000 * own, 0.03))
+    residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
+    V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
+    tail = Tail(gross=float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5)))
+    return Posterior.start(data, (left * root, V), variances, tail, residual)
+
+
+def principal_posterior(data: Observations, rng: np.random.Generator) -> Posterior:
+    """More principal components than most tables need, with the largest entries cut off."""
+    (rows, cols), (n1, n2), density = data.pattern.sides, data.pattern.shape, data.pattern.density
+    rank = max(1, min(n2 - 1, n1 // 3, 2 + int(12 * density)))
+    values = data.values.clip(-4, 4)
+    means = cols.sum(values) / (cols.counts + 3 * data.shared)
+    values -= cols.spread(means)
+    squares, root = cols.sum(values * values) / cols.counts, np.sqrt(cols.counts)[:, None]
+
+    def times_covariance(V: Array) -> Array:
+        """Gaps thin the covariances more than the variances. This undoes both, on average."""
+        thinned = cols.multiply(values, rows.multiply(values, V / root)) / root
+        return (thinned - (1 - density) * squares[:, None] * V) / density
+
+    times = times_covariance
+    if density > 0.25 and n2 <= 1000:  # count the rows of each pair, since gaps may come in blocks
+        table, seen = np.zeros((2, n1, n2), np.float32)
+        table[rows.index, cols.index], seen[rows.index, cols.index] = values, 1
+        times = (table.T @ table / (seen.T @ seen).clip(n1 * density**2 / 4)).dot
+
+    basis = leading_directions(times, rng.standard_normal((n2, min(rank + 3, n2))), 3)
+    sizes, axes = np.linalg.eigh(basis.T @ times(basis))
+    V = basis @ axes[:, -rank:] * np.sqrt((0.8 * sizes[-rank:]).clip(0.01))
+    variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
+    if data.shared:  # short columns overstate their loadings, and say little about their noise
+        V, variances = V / 2, np.full(n2, np.mean(values**2))
+    far = np.where(np.abs(data.values) > 4.5, 10, 0) * cols.spread(np.sqrt(variances))
+    factors = np.zeros((n1, rank)), np.c_[V, means]
+    return Posterior.start(data, factors, variances, Tail(gross=0.005), far)
+
+
+def with_more_factors(posterior: Posterior, rng: np.random.Generator) -> Posterior | None:
+    """With the components that stand out of the residual, if there are any."""
+    data, rank, (n1, n2) = posterior.data, posterior.rank, posterior.data.pattern.shape
+    count = min(max(rank // 2, 4), min(n2 - 1, n1 // 2, 100) - rank)
+    if count < 1:
+        return None
+    roots = np.sqrt(posterior.variances)
+    z = posterior.residual / data.pattern.cols.spread(roots)
+    U, V, strengths = leading_components(data, z, count, rng, passes=4)
+    if strengths[0] < SIGNIFICANT:
+        return None
+    # Bounded residuals show about half of a component.
+    sizes = np.sqrt(np.mean(U * U, axis=0)) + 1e-100
+    U = np.hstack([posterior.rows.means[:, :-1], U / sizes])
+    V = np.insert(posterior.cols.means, [rank], 2 * V * sizes * roots[:, None], axis=1)
+    return Posterior.start(data, (U, V), posterior.variances, posterior.tail, posterior.residual)
+
+
+def without_spare_factors(posterior: Posterior) -> Posterior | None:
+    """With the fewest factors that leave no more correlation than noise has.
+
+    The size of a factor is no test by itself: spare ones can stand in for the columns' own noise.
+    A spectrum that fades into the noise is likely to go on below it, so there faint factors stay:
+    the more readily the fewer the columns, since such a factor has few parameters to get wrong.
+    """
+
+    @cache
+    def evidence(rank: int) -> float:
+        """For one more factor than `rank`."""
+        return _evidence(posterior, _refitted(posterior, rank)[0][:, rank])
+
+    def fewest(level: float, low: int = 0) -> int:
+        return bisect_left(
+            range(posterior.rank), True, low, key=lambda rank: evidence(rank) < level
+        )
+
+    faint = min(max(len(posterior.variances) / 100, 0.1), 1)
+    sure = 1.0 if posterior.data.shared else max(_GAP * faint, 1)
+    rank = fewest(sure)
+    if not (posterior.data.shared or (rank and evidence(rank - 1) > _GAP * sure)):
+        rank = fewest(faint, rank)
+    return with_factors(posterior, rank) if rank < posterior.rank else None
+
+
+def with_factors(posterior: Posterior, rank: int) -> Posterior:
+    """With only `rank` factors; what the others explained goes to the noise."""
+    (loadings, variances), (old, offsets) = (
+        _refitted(posterior, rank),
+        np.hsplit(posterior.cols.means, [-1]),
+    )
+    loadings, roots = loadings[:, :rank], np.sqrt(variances)[:, None]
+    U = posterior.rows.means[:, :-1] @ (np.linalg.pinv(loadings) @ (old / roots)).T
+    V = np.hstack([loadings * roots, offsets])
+    return Posterior.start(posterior.data, (U, V), variances, posterior.tail)
+
+
+def _refitted(posterior: Posterior, rank: int) -> tuple[Array, Array]:
+    """The analysis with `rank` factors of the covariance that `posterior` implies.
+
+    Returns the loadings in units of the new noise, with one more factor, and the new σ².
+    """
+    V, own = posterior.loadings, posterior.variances
+    totals, proposed = own + np.sum(V * V, axis=1), own
+    for _ in range(6):
+        variances = proposed
+        W, ratios = V / np.sqrt(variances)[:, None], (own / variances)[:, None]
+        Q = np.linalg.qr(np.hstack([W, ratios * W]))[0]  # holds the leading axes, or nearly
+        projected = Q.T @ W
+        sizes, axes = np.linalg.eigh(projected @ projected.T + Q.T @ (ratios * Q))
+        loadings = (Q @ axes * np.sqrt((sizes - 1).clip(0)))[:, : -rank - 2 : -1]
+        proposed = np.maximum(totals - variances * np.sum(loadings[:, :rank] ** 2, axis=1), own / 2)
+    return loadings, variances
+
+
+def _evidence(posterior: Posterior, loadings: Array) -> float:
+    """The correlations that a factor explains, over those that noise would show.
+
+    What it explains of a single column does not count: that column's own noise could do as much.
+    Among n columns, noise finds k whose squared correlations, times the rows that show them, sum
+    to a few times k·log(e·n/k), as in sparse PCA.
+    """
+    rows, n2 = posterior.data.pattern.rows, len(loadings)
+    shares = loadings**2 / (1 + loadings**2) + 1e-100
+    sums = rows.multiply(posterior.responsibilities.astype(float), np.c_[shares, shares**2])
+    spread = shares.sum() ** 2 / np.sum(shares**2)
+    by_chance = 4 * spread * (1 + np.log(n2 / spread))
+    if (
+        not posterior.data.shared
+    ):  # unshrunk loadings take in noise, up to Marchenko and Pastur's edge
+        by_chance *= (1 + np.sqrt(n2 / rows.size)) ** 2
+    return float(np.sum(sums[:, 0] ** 2 - sums[:, 1]) / by_chance)

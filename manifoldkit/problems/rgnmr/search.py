@@ -1,0 +1,254 @@
+"""The search for an exact fit: Gauss–Newton steps under Cauchy's weights, at a rising rank."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..._utils.linalg import norm
+from .determinacy import Support, find_support
+from .estimate import EXACT, MATCH, SETTLED, Estimate
+from .linearized import Correction, Ridge, solve_linearized
+from .observations import Observations
+from .regression import Prior, join, repair
+from .spectral import SIGNIFICANT, leading_components
+from .weights import smooth_weights, standardize
+
+SMALL = 5000  # entries; below, the spectral test has little power, and a trial costs little
+
+
+def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) -> Estimate:
+    """The components that stand out of the data."""
+    U, V, strengths = leading_components(data, data.values, 8, rng)
+    if len(strengths) == 8 < max_rank:
+        U, V, strengths = leading_components(data, data.values, 24, rng)
+    if 5 * np.count_nonzero(data.values) < len(data.values) and strengths[0] < SIGNIFICANT:
+        # The nonzero entries are spikes on a matrix of zeros, unless they repeat as counts do.
+        spikes = np.abs(data.values * data.pattern.cols.spread(data.col_units))[data.values != 0]
+        U = U * (2 * len(np.unique(np.log(spikes + 1e-300).round(6))) <= len(spikes))
+    rank = min(max_rank, data.highest_rank)
+    return Estimate.of(data, U[:, :rank], V[:, :rank], np.zeros((len(V), data.n_offsets)))
+
+
+def correction_under(estimate: Estimate, weights: Array) -> Correction:
+    """The tangent matrix that fits the residual best under `weights`."""
+    size, top = np.sqrt(weights @ estimate.residual**2 / weights.sum()), weights.max()
+    z, relative = standardize(estimate.residual, size), (weights / top).astype(np.float32)
+    A, B, gain = solve_linearized(estimate.data.pattern, estimate.bases, relative, z)
+    return Correction(size * A, size * B, top * size**2 * gain)
+
+
+def moved_by(estimate: Estimate, correction: Correction, length: float) -> Estimate:
+    """The linearized estimate, projected back to the rank of `estimate`."""
+    (Q_U, values, Q_V), rank = estimate.model, estimate.rank
+    A, B = length * correction.A, length * correction.B
+    U, V = np.hstack([Q_U * values + A, Q_U]), np.hstack([Q_V, B[:, :rank]])
+    moved = Estimate.of(estimate.data, U, V, estimate.offsets + B[:, rank:])
+    return moved.with_model(moved.model.truncated(rank))
+
+
+class Move(NamedTuple):
+    """Where a step led, and how long the full step was."""
+
+    estimate: Estimate
+    gain: float  # squared, in standard errors of the parameters
+    change: float  # relative to the matrix
+
+
+def gauss_newton(estimate: Estimate, scale: float) -> Move:
+    """Fit the tangent space under weights 1 / (scale² + residual²), and project back to rank r."""
+    pattern, z = estimate.data.pattern, standardize(estimate.residual, scale)
+    weights = smooth_weights(pattern, z)
+
+    def prior_of(estimate: Estimate) -> tuple[Array, Prior]:
+        """On the lines of the long side, which have the fewest entries; in units of `scale`."""
+        coefficients = estimate.lines(0 if pattern.tall else 1).coefficients / scale
+        return coefficients, Prior.of(coefficients, 0.15 / pattern.density)
+
+    coefficients, prior = prior_of(estimate)
+    correction = solve_linearized(
+        pattern,
+        estimate.bases,
+        weights,
+        z,
+        ridge=Ridge(prior.precision, coefficients - prior.mean),
+        accuracy=min(max(10 * estimate.misfit, 0.003), 0.1),  # far off, more would be wasted
+    )
+
+    # The linearization leaves out a term as large as the residual, so on noisy data a full step
+    # can overshoot and cycle. It is then cut to the minimum of the parabola through what it gave.
+    length, gain = 1.0, correction.gain
+    for _ in range(4):
+        moved = moved_by(estimate, correction, length * scale)
+        if moved.misfit < 0.3 * estimate.misfit or moved.exact:
+            break
+        fall = _fall(weights, z, standardize(moved.residual, scale))
+        fall += len(coefficients) * (prior.penalty - prior_of(moved)[1].penalty)
+        if fall >= 0.4 * length * gain:
+            break
+        length *= max(length * gain / (2 * length * gain - fall), 0.2)
+    size = math.hypot(norm(correction.A), norm(correction.B))
+    change = scale * size / (norm(moved.model.values) or 1.0)
+    return Move(moved, gain / (estimate.freedom * pattern.size), change)
+
+
+def _fall(weights: Array, before: Array, after: Array) -> float:
+    """Σ weights · (before² − after²), in a form where huge outliers do not cancel badly."""
+    terms = before - after
+    terms *= weights
+    after += before
+    terms *= after
+    return float(terms.sum())
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where the search stands."""
+
+    estimate: Estimate
+    scale: float  # τ
+    max_rank: int
+    change: float = 1.0  # relative to the matrix
+    lower: Estimate | None = None  # the estimate before the last rise of the rank
+    hurdle: float = math.inf  # the GCV score that this rise must get below
+    age: int = 0  # iterations since the rank was last examined
+    repairs: tuple[float, ...] = ()  # the misfit at each repair so far
+    joined: int = 0  # the places that were determined when pieces were last joined
+    done: bool = False
+
+    @classmethod
+    def start(cls, estimate: Estimate, max_rank: int) -> "Search":
+        estimate = estimate.without_zeros()
+        done = not estimate.model.values[0] and estimate.exact
+        return cls(estimate, estimate.scale, max_rank, done=done)
+
+    @cached_property
+    def support(self) -> Support:
+        return find_support(self.estimate)
+
+    @property
+    def explains(self) -> bool:
+        """Whether the fit is exact, with entries to spare that could have refuted it."""
+        estimate = self.estimate
+        if not (self.done and estimate.exact):
+            return False
+        if estimate.freedom >= 1:
+            return False
+        # A long column that agrees with nothing has noise of its own.
+        long = estimate.data.pattern.cols.counts >= 4 * estimate.rank + 8
+        return not np.any(self.support.unresolved[1] & long)
+
+    @property
+    def may_have_spare_rank(self) -> bool:
+        """Whether the fit is exact, yet leaves long lines open or spends a component on a spike."""
+        if not (self.done and self.estimate.exact):
+            return False
+        support, sides = self.support, self.estimate.data.pattern.sides
+        left, _, right = self.estimate.model
+        spike = np.max(left[:, -1] ** 2) * np.max(right[:, -1] ** 2) > 0.1
+        return spike or any(
+            np.any(~known & ~unresolved & (side.counts > 2 * self.estimate.rank))
+            for known, unresolved, side in zip(support[:2], support.unresolved, sides)
+        )
+
+    def explains_as_much_as(self, other: "Search") -> bool:
+        """Whether it is exact, without calling a piece that `other` explains outliers."""
+        rejected, others = (np.sum(each.estimate.outliers) for each in (self, other))
+        hidden = sum(self.estimate.data.pattern.shape) / 4  # outliers that spare components absorb
+        return (
+            self.explains
+            and rejected <= 1.1 * others + hidden
+            and self.support.size >= other.support.size
+        )
+
+    @property
+    def incumbent(self) -> Estimate:
+        """The estimate, or the one before it while a rise of the rank has yet to pay."""
+        on_trial = self.lower and not self.done and self.estimate.gcv_score >= self.hurdle
+        return self.lower if self.lower and on_trial else self.estimate
+
+    def advance(self, rng: np.random.Generator) -> "Search":
+        """One step. When progress slows, look at the rank; when it ends, at the stuck lines."""
+        estimate, gain, change = gauss_newton(self.estimate, self.scale)
+        scale = max(EXACT if estimate.exact else estimate.scale, 0.03 * self.scale)
+        progress = 1 - estimate.misfit / max(self.estimate.misfit, EXACT)
+        settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * self.scale
+        search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
+        if estimate.exact:
+            search = search._pruned()
+            while search.estimate.exact and not search.done:
+                search = search._repaired(rng)
+        elif estimate.data.n_offsets and search.age > 1 and progress < 0.1 and search._is_noisy:
+            return replace(search, estimate=search.incumbent, done=True)._pruned()
+        elif settled or (progress < 0.3 and search.age > 1):
+            search = search._pruned()._with_better_rank(settled, rng)
+            if settled and search.estimate is estimate:
+                search = search._repaired(rng)
+        return search._joined(rng) if search.done else search
+
+    @property
+    def _is_noisy(self) -> bool:
+        """Whether the misfit is so large, even at a higher rank, that EM should take over."""
+        little_help = self.lower and self.estimate.misfit > 0.75 * self.lower.misfit
+        return self.estimate.relative_misfit > (0.2 if little_help else 0.7)
+
+    def _pruned(self) -> "Search":
+        """Without the components that have sunk well below the noise, or serve a single line."""
+        estimate = self.estimate
+        floor = estimate.data.pattern.noise_edge * max(0.2 * estimate.noise, MATCH)
+        estimate = estimate.with_model(estimate.model.above(floor))
+        for axis in (0, 1):
+            # A line with a component of its own can hide its outliers in it.
+            basis = (estimate.model.left, estimate.model.right)[axis]
+            private = np.einsum("ir,ir->i", basis, basis) > 0.99
+            if 0 < private.sum() < estimate.rank < len(private) / 2:
+                rank, coefficients = estimate.rank, estimate.lines(axis).coefficients
+                coefficients[private, :rank] = 0
+                estimate = estimate.with_lines(axis, coefficients)
+                estimate = estimate.with_model(estimate.model.truncated(rank - private.sum()))
+        return self if estimate.rank == self.estimate.rank else replace(self, estimate=estimate)
+
+    def _with_better_rank(self, settled: bool, rng: np.random.Generator) -> "Search":
+        """Raise the rank if the residual calls for it; undo the last rise if it did not pay."""
+        estimate, lower, data = self.estimate, self.lower, self.estimate.data
+        rank = estimate.rank
+        if lower and estimate.gcv_score >= self.hurdle * (0.7 if rank <= lower.rank else 1):
+            if not settled and self.age < 10:
+                return self
+            return Search(lower, lower.scale, lower.rank, repairs=self.repairs, joined=self.joined)
+        count = max(rank // 2, 4)
+        room = min(self.max_rank - rank, count)
+        while room and data.degrees_of_freedom(rank + room) >= data.pattern.size:
+            room -= 1
+        if room <= 0 or (not settled and self.age < 2):
+            return self
+        U, V, strengths = leading_components(data, estimate.residual, count, rng, passes=6)
+        on_trial = strengths[0] < SIGNIFICANT
+        if on_trial and not (settled and data.pattern.size < SMALL):
+            return replace(self, age=-2)  # wait longer before looking again
+        hurdle = (0.88 if on_trial else 1) * estimate.gcv_score
+        higher = estimate.plus(U[:, :room], V[:, :room])
+        return replace(self, estimate=higher, lower=estimate, hurdle=hurdle, age=0)
+
+    def _repaired(self, rng: np.random.Generator) -> "Search":
+        """Refit stuck lines. The search is done when there are none, or trying stops helping."""
+        estimate, misfit = self.estimate, max(self.estimate.misfit, EXACT)
+        if sum(earlier < 1.2 * misfit for earlier in self.repairs) < (12 if estimate.exact else 2):
+            estimate = repair(estimate, rng, margin=1.0 if estimate.exact else 3.0)
+        if estimate is self.estimate:
+            return replace(self, done=True)
+        return replace(self, estimate=estimate, repairs=(*self.repairs, misfit))
+
+    def _joined(self, rng: np.random.Generator) -> "Search":
+        """Go on if a piece is still loose, and its ties can turn it into place."""
+        if self.estimate.relative_misfit > 0.1 or self.estimate.data.pattern.density > 0.7:
+            return self
+        support = self.support
+        if support.rows.all() or support.cols.all() or support.size <= self.joined:
+            return self
+        if (estimate := join(self.estimate, support.rows, support.cols, rng)) is None:
+            return self
+        return Search(estimate, estimate.scale, self.max_rank, joined=support.size)

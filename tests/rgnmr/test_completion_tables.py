@@ -1,0 +1,130 @@
+"""Tables and ratings: offsets, units, noise of each column's own, bounds and guesses."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn import datasets
+
+from manifoldkit.estimators import RobustImputer
+from manifoldkit.problems import rgnmr
+
+
+def factors_and_noise(shape, rank, noise, seed=0, hidden=0.2):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(shape[0], rank)) @ rng.normal(size=(rank, shape[1])) / rank**0.5
+    X = truth + noise * rng.normal(size=shape)
+    return np.where(rng.random(shape) < hidden, np.nan, X), truth
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.01, 0.5]))
+def test_shifting_or_scaling_columns_shifts_or_scales_the_answer(seed, noise):
+    X, _ = factors_and_noise((90, 16), 2, noise, seed)
+    rng = np.random.default_rng(seed + 1)
+    X += (rng.random(X.shape) < 0.02) * rng.uniform(-8, 8, X.shape)
+    scales = rng.choice([-1, 1], 16) * 10 ** rng.uniform(-6, 6, 16)
+    shifts = rng.normal(0, 1000, 16) * scales
+    fit, moved = (rgnmr.complete(table, warn=False) for table in (X, X * scales + shifts))
+    assert (moved.rank, moved.result.status) == (fit.rank, fit.result.status)
+    restored = (moved.to_dense() - shifts) / scales
+    np.testing.assert_allclose(restored, fit.to_dense(), atol=1e-6 + noise / 100)
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.5])
+@pytest.mark.parametrize("shape", [(300, 40), (150, 150), (40, 300)])
+def test_planted_rank_and_each_columns_noise(shape, noise):
+    levels = noise * np.geomspace(0.5, 1.5, shape[1])
+    X, truth = factors_and_noise(shape, 3, levels)
+    fit = rgnmr.complete(X + 2000)
+    assert fit.rank == 3
+    assert np.median(np.abs(fit.column_noise / levels - 1)) < 0.15
+    assert rms(fit.U @ fit.V.T - 2000 - truth) < 0.5 * noise
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.2])
+@pytest.mark.parametrize("rank", [None, 6])
+def test_a_missing_block_gets_the_lowest_rank(rank, noise):
+    X, truth = factors_and_noise((160, 160), 4, noise, hidden=0)
+    X[80:, 80:] = np.nan
+    fit = rgnmr.complete(X, rank)
+    assert fit.rank == 4
+    assert rms((fit.to_dense() - truth)[80:, 80:]) < 1e-8 + 0.5 * noise
+
+
+@pytest.mark.parametrize("gross", [0, 0.05])
+@pytest.mark.parametrize(
+    ("name", "limit"), [("wine", 0.8), ("breast_cancer", 0.55), ("iris", 0.65)]
+)
+def test_raw_real_tables_beat_the_column_means_whatever_the_loose_bound(name, limit, gross):
+    table, rng = getattr(datasets, f"load_{name}")().data, np.random.default_rng(0)
+    held, spread = rng.random(table.shape) < 0.2, table.std(axis=0)
+    errors = (rng.random(table.shape) < gross) * rng.uniform(-8, 8, table.shape) * spread
+    X = np.where(held, np.nan, table + errors)
+    imputer = RobustImputer()
+    filled = imputer.fit_transform(X)
+    assert rms(((filled - table) / spread)[held]) < limit
+    np.testing.assert_allclose(RobustImputer(table.shape[1]).fit_transform(X), filled)
+
+
+def test_counts_that_are_mostly_zero_are_no_outliers():
+    rng = np.random.default_rng(1)
+    rate = rng.gamma(0.5, 2, (300, 2)) @ rng.gamma(0.5, 2, (2, 50)) / 10
+    X = np.where(rng.random(rate.shape) < 0.2, np.nan, rng.poisson(rate))
+    estimate = rgnmr.complete(X, bounds=(0, None)).to_dense()
+    assert estimate.min() == 0
+    assert rms(estimate - rate) < 0.8 * rms(np.nanmean(X, axis=0) - rate)
+
+
+def test_ratings_stay_in_bounds_and_every_one_has_a_guess():
+    rng = np.random.default_rng(0)
+    taste = 3.5 + rng.normal(0, 0.5, (300, 1)) + rng.normal(0, 0.5, 900)
+    ratings = (taste + rng.normal(0, 0.6, taste.shape)).round().clip(1, 5)
+    seen = rng.random(taste.shape) < 3 / np.arange(3, 903) ** 0.9
+    X = sparse.coo_array((ratings[seen], seen.nonzero()), seen.shape)
+    with pytest.warns(rgnmr.UndeterminedWarning):
+        fit = rgnmr.complete(X, bounds=(1, 5))
+    places = np.nonzero(~seen)
+    known, guesses = fit.predict(*places), fit.predict(*places, guess=True)
+    assert np.isnan(known).any()
+    assert np.all((guesses >= 1) & (guesses <= 5))
+    np.testing.assert_array_equal(guesses[~np.isnan(known)], known[~np.isnan(known)])
+    assert rms(guesses - ratings[places]) < 0.92 * ratings.std()
+
+
+def test_bounds_for_each_column():
+    X, truth = factors_and_noise((60, 20), 2, 0)
+    highest = np.linspace(0, 2, 20)
+    fit, expected = rgnmr.complete(X, bounds=(-1, highest)), truth.clip(-1, highest)
+    for estimate in fit.to_dense(), fit.predict(*np.indices(X.shape)), fit.complete_rows(X):
+        np.testing.assert_allclose(estimate, expected, atol=1e-7)
+    filled = RobustImputer(bounds=(-1, highest)).fit_transform(X)
+    np.testing.assert_allclose(filled, np.where(np.isnan(X), expected, X), atol=1e-7)
+
+
+@pytest.mark.parametrize("bounds", [5, (1, 2, 3), (5, 1), ([0, 1], 5), ("low", "high")])
+def test_bad_bounds(bounds):
+    with pytest.raises((TypeError, ValueError), match="bounds"):
+        rgnmr.complete(np.ones((4, 3)), bounds=bounds)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_fitted_imputer_does_not_grow_with_the_rows(noise):
+    X, _ = factors_and_noise((3000, 20), 2, noise)
+    assert len(pickle.dumps(RobustImputer().fit(X))) < X.nbytes / 20
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.5])
+def test_no_sweep_raises_the_free_energy(noise):
+    result = rgnmr.complete(factors_and_noise((200, 20), 3, noise)[0]).result
+    posterior = result.last.state
+    assert result.cost == posterior.cost
+    for _ in range(10):
+        assert posterior.next.cost <= posterior.cost + 1e-2
+        posterior = posterior.next
