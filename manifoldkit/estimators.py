@@ -92,9 +92,9 @@ class RobustSubspace(ClassNamePrefixFeaturesOutMixin, _Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the subspace."""
-        X, options = self._take(X, fitting=True), {"threshold": self.threshold}
+        X, dim = self._take(X, fitting=True), self.n_components
         fit = dpcp.fit_subspace(
-            X, self.codim, self.affine, self._rng(), dim=self.n_components, **options
+            X, self.codim, self.affine, self._rng(), dim=dim, threshold=self.threshold
         )
         self.fit_, self.components_, self.center_ = fit, fit.basis.T, fit.offset
         self.n_components_ = self._n_features_out = fit.dim
