@@ -19,7 +19,7 @@ from .._utils.arrays import Array
 from .._utils.slices import inner, lengths
 from ..atoms import has_one_kink
 from .tape import Key, Operation, Replay
-from .trace import Trace
+from .trace import Trace, white_noise
 
 
 class Smoothing(NamedTuple):
@@ -100,7 +100,7 @@ class Lagrangian:
             atom, z = operation.atom, self.arguments[key]
             if key not in self.trace.constraints and (atom.axis == () or has_one_kink(atom)):
                 size = np.maximum(lengths(z, atom.axis), self.smoothings[key].width)
-                noise = (rng.random(z.shape, np.float32) - 0.5) * 12**0.5
+                noise = white_noise(rng, z.shape)
                 shaken[key] = u + noise * np.nan_to_num(
                     (size * atom.spread(weight, z)) ** -0.5, posinf=0
                 )

@@ -15,6 +15,7 @@ from autograd.core import SparseObject, primitive_vjps, vspace
 from autograd.numpy.numpy_boxes import ArrayBox
 
 from .._utils.arrays import Array
+from .quadratic import LARGE, transposed_product
 
 _ORDER_STATISTIC = (
     "To fit a median, minimize mk.atoms.l1(residuals). The k-th largest entry is "
@@ -68,6 +69,10 @@ class Sum:
 def pull_back(operation: Any, value: Any, arguments: Any, outer: Any) -> Iterable[Any]:
     """The derivative in each argument that varies, from the derivative `outer` in the value."""
     function, places = operation.function, operation.places
+    if function in (anp.matmul, anp.dot) and len(places) == 1:
+        share = _of_quadratic_form(places[0], outer, value, *arguments)
+        if share is not None:
+            return [share]
     if (rule := RULES.get(function)) and not operation.options:
         shares = [rule(place, outer, *arguments) for place in places]
         if shares[0] is not None:
@@ -80,6 +85,16 @@ def pull_back(operation: Any, value: Any, arguments: Any, outer: Any) -> Iterabl
         return primitive_vjps[function](places, value, arguments, operation.options)(outer)
     except NotImplementedError as error:
         raise _no_derivative(function.__name__) from error
+
+
+def _of_quadratic_form(place: int, outer: Any, value: Any, A: Any, B: Any) -> Array | None:
+    S, x = (A, B) if place else (B, A)
+    if not (type(S) is type(x) is np.ndarray and S.size >= LARGE and S.ndim == 2 >= x.ndim > 0):
+        return None
+    if place:
+        return transposed_product(S, x, value, np.asarray(outer))
+    share = transposed_product(S.T, x.T, value.T, np.asarray(outer).T)
+    return None if share is None else share.T
 
 
 def _order(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
@@ -134,6 +149,10 @@ def _matmul(place: int, outer: Any, A: Any, B: Any) -> Any:
     return _like(B @ outer if B.ndim == 2 else np.multiply.outer(outer, B), A)
 
 
+def _dot(place: int, outer: Any, A: Any, B: Any) -> Any:
+    return _matmul(place, outer, A, B) if {np.ndim(A), np.ndim(B)} <= {1, 2} else None
+
+
 def _transposed(M: Array) -> Array:
     """Stacks of small matrices are multiplied several times faster in C order."""
     return np.ascontiguousarray(M.mT) if M.ndim > 2 and M.shape[-1] * M.shape[-2] < 100 else M.mT
@@ -181,6 +200,7 @@ RULES: dict[Any, Callable[..., Any]] = {
     anp.multiply: _multiply,
     anp.power: _power,
     anp.matmul: _matmul,
+    anp.dot: _dot,
     anp.sum: _sum,
     anp.reshape: _reshape,
     anp.ravel: _reshape,

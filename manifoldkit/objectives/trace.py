@@ -81,8 +81,13 @@ class Trace:
         for key, operation in self.atoms.items():
             own = operation.atom.slope(operation.argument)
             # A little of the atom's own slope gives a scale where the multipliers vanish.
-            shaken[key] = rng.standard_normal(own.shape) * slopes.get(key, own) + 1e-3 * own
+            shaken[key] = white_noise(rng, own.shape) * slopes.get(key, own) + 1e-3 * own
         return self.with_slopes(shaken)
+
+
+def white_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Numbers of mean 0 and variance 1. Uniform ones are several times cheaper than Gaussian."""
+    return (rng.random(shape, np.float32) - 0.5) * 12**0.5
 
 
 def _cost_and_constraints(problem: Problem, point: Point) -> Any:

@@ -31,7 +31,8 @@ def first_variables(problem: Problem, trace: Trace, slopes: Mapping[Key, Array])
         there = Trace(problem, point)
         return SimpleNamespace(gradient=there.differentiate(there.shaken(slopes, rng))[1])
 
-    return Variables(problem.manifold, trace.point, shaken)
+    evened = problem.preconditioner or problem.manifold.preconditioner(trace.point, math.inf)
+    return Variables(problem.manifold, trace.point, None if evened else shaken)
 
 
 def first_smoothings(
