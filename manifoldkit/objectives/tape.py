@@ -10,8 +10,6 @@ from typing import Any
 import autograd.numpy as anp
 import numpy as np
 from autograd.core import VJPNode
-from autograd.numpy.numpy_boxes import ArrayBox
-from autograd.numpy.numpy_wrapper import array_from_args, concatenate_args
 from autograd.tracer import Node, isbox, new_box, notrace_primitives, trace_stack
 
 from .. import atoms
@@ -57,9 +55,6 @@ class Operation(Node):
 notrace_primitives[Operation] = notrace_primitives[VJPNode]
 
 _ATOMIC = {atoms.apply, anp.abs, anp.absolute, anp.fabs}
-_SUMS = {anp.add, anp.subtract, anp.negative, anp.sum, anp.mean, anp.reshape, anp.ravel}
-_SUMS |= {ArrayBox.__getitem__, concatenate_args, array_from_args}
-_PRODUCTS = {anp.multiply, anp.matmul, anp.dot}
 
 Key = tuple[Any, ...]
 """Names an atom on every tape of a function, even if other atoms come and go."""
@@ -99,20 +94,6 @@ class Tape:
     def gradient(self) -> Vector:
         """The Euclidean gradient; a subgradient, on a kink."""
         return Replay(self, None).gradient()
-
-    def feeds_a_function(self, key: Key) -> bool:
-        """Whether the atom's value goes into anything but weighted sums and other atoms."""
-        reached = {self.atoms[key].index}
-        for operation in self.operations[self.atoms[key].index + 1 :]:
-            count = sum(parent.index in reached for parent in operation.parents)
-            if count and operation.function not in _ATOMIC:
-                scaled = operation.function in _PRODUCTS or (
-                    operation.function is anp.true_divide and operation.places == (0,)
-                )
-                if not (operation.function in _SUMS or (scaled and count == 1)):
-                    return True
-                reached.add(operation.index)
-        return False
 
 
 class Replay:

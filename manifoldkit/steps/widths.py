@@ -14,6 +14,7 @@ from .._utils.linalg import norm
 from ..objectives import Problem
 from ..objectives.derivatives import OUT_OF_DOMAIN
 from ..objectives.lagrangian import Lagrangian, Smoothing, Smoothings
+from ..objectives.linearity import feeds_a_function
 from ..objectives.scales import row_scales
 from ..objectives.tape import Key, Operation, Replay
 from ..objectives.trace import Trace
@@ -50,7 +51,7 @@ def first_smoothings(
                 size = max(size, 1e-3 * change) if size else change
         # The slope of a maximum ends up spread over many entries, so it starts wider.
         share = _SHARE if atom.axis is not None or atoms.has_one_kink(atom) else 1.0
-        guarded = trace.tape.feeds_a_function(key) and not atom.project(0 * z).any()
+        guarded = feeds_a_function(trace.tape, key) and not atom.project(0 * z).any()
         size = size or 1.0
         smoothings[key] = Smoothing(z, share * size, size, 1e-16 * size if guarded else None)
     if trace.constraints:

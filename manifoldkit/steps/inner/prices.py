@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ...manifolds import Manifold
 from ...objectives.lagrangian import Lagrangian
+from ...objectives.linearity import has_affine_argument
 from .hessian import takes_stacks
 from .jacobian import count_blocks
 from .sparsity import Pattern
@@ -21,16 +22,20 @@ _FLOPS = 1.5e4  # in a microsecond of dense algebra
 
 
 class Prices(NamedTuple):
-    """Of one Jacobian and one factorization. They are `final` unless a pattern may lower them."""
+    """Of one Jacobian and one factorization. They are `final` unless a pattern may lower them.
+
+    A usual solve takes `n_jacobians`: few if the atoms' arguments are affine in the point.
+    """
 
     jacobian: float
     factorization: float
+    n_jacobians: int = 2
     final: bool = True
 
     @property
     def total(self) -> float:
         """Of a usual solve."""
-        return 2 * self.jacobian + 25 * (self.factorization + 4)
+        return self.n_jacobians * self.jacobian + 25 * (self.factorization + 4)
 
 
 def evaluation_price(here: Lagrangian) -> float:
@@ -47,7 +52,8 @@ def dense_prices(manifold: Manifold, here: Lagrangian, microseconds: float) -> P
         return Prices(math.inf, math.inf)
     loops = sum(not takes_stacks(here.trace.atoms[key].atom) for key in here.arguments)
     factorization = 150 + 20 * n * loops + 0.015 * m * n + (m * n**2 + n**3 / 2) / _FLOPS
-    return Prices(n, factorization / microseconds)
+    affine = all(has_affine_argument(here.trace.tape, key) for key in here.arguments)
+    return Prices(n, factorization / microseconds, 2 if affine else 30)
 
 
 def may_be_sparse(manifold: Manifold, here: Lagrangian, dense: Prices) -> bool:
