@@ -145,7 +145,8 @@ class AugmentedLagrangian(Step):
         pace = _SLOPE_PER_WIDTH * progress.first_slope * descent.narrowing
         done = gain <= _GAIN * there.gap and slope <= min(_FALL * this_round.slope, pace)
         if done or not moved or found.blocked or this_round.steps >= _LONGEST_ROUND:
-            if units.variables.are_outgrown(there.point):
+            changed = abs(there.trace.cost - progress.first_cost) > 0.1 * abs(progress.first_cost)
+            if changed and units.variables.are_outgrown(there.point):
                 fresh = self.begin(problem, there.trace, there.slopes)
                 return replace(fresh, change=descent.length, n_evals=n_evals + fresh.n_evals)
             factor = _narrowing(there, this_round, descent, progress, found, done)
@@ -191,6 +192,10 @@ class AugmentedLagrangian(Step):
             return self.begin(problem, Trace(problem, current.point), {}, width=1e-3)
         if not (stricter := progress.stricter(current.cost)):
             return None
+        if not progress.seems_stationary:  # it was stuck, so the units may have been wrong
+            fresh = self.begin(problem, here.trace, current.slopes or {}, width=0.1)
+            progress = fresh.state.progress._replace(checked=stricter.checked)
+            return fresh.with_state(fresh.state._replace(progress=progress))
         # Narrow widths magnify rounding errors. With settled multipliers, wider ones do as well.
         settled = progress.mismatch < 1e-3 * progress.residual
         factor = min(100, 1 / descent.narrowing) if settled else 1

@@ -41,6 +41,11 @@ class Progress(NamedTuple):
         """The digits gained."""
         return -math.log10(max(self.mark, 1e-16))
 
+    @property
+    def seems_stationary(self) -> bool:
+        """Whether the residual is small enough for the check, if the start had the right scale."""
+        return self.residual <= _PASSES
+
     def after(self, slope: float, mismatch: float, moved: bool) -> "Progress":
         """The progress after one more step."""
         residual = max(slope / (self.first_slope or 1.0), mismatch)

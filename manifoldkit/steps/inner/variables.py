@@ -47,5 +47,5 @@ class Variables:
 
     def are_outgrown(self, point: Point) -> bool:
         """Whether the point has become far larger or smaller than it was."""
-        step = self.typical_step(point)
-        return not 0.01 < step / self._first_step < 100 and step > 1e-6 * self.unit(point)
+        is_zero = self._manifold.typical_step(point) < 1e-12
+        return not (is_zero or 0.01 < self.typical_step(point) / self._first_step < 100)
