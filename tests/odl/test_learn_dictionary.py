@@ -126,3 +126,9 @@ def test_gaussian_data_is_doubted(shape, whiten):
     with pytest.warns(mk.ConvergenceWarning, match="no sparser"):
         fit = odl.learn_dictionary(np.random.default_rng(0).normal(size=shape), 0, whiten=whiten)
     assert fit.result.status is mk.Status.DOUBTFUL
+
+
+def test_too_few_noisy_samples_are_doubted():
+    with pytest.warns(mk.ConvergenceWarning, match="30 samples are too few to determine 10 atoms"):
+        fit = odl.learn_dictionary(odl.random_instance(10, 30, noise=0.01, rng=0).Y, rng=0)
+    assert not fit.result.converged

@@ -17,7 +17,7 @@ from ...solver.result import Result
 from ...solver.solve import solve
 from ...steps import Iterate, Relay
 from ..samples import blocks, check_width, row_lengths, with_positive_peaks
-from .codes import density
+from .codes import density, evenly_spaced
 from .coordinates import Coordinates
 from .problem import ShiftedODL
 from .smoothed import NARROWEST, Smoothed
@@ -219,8 +219,10 @@ def _doubts(coordinates: Coordinates, problem: ShiftedODL, point: Array) -> list
     """Why a stationary point of the smoothed cost may not be the dictionary."""
     if coordinates.n_filled > coordinates.n_left_out:
         return [f"{coordinates.n_filled} samples seem to hold a fill value, too many to leave out."]
-    codes = problem.few.single @ point.astype(np.float32)
-    N, D = codes.shape
+    D = point.shape[1]
+    codes = evenly_spaced(problem.single, 25 * D + 500) @ point.astype(np.float32)
+    if (N := len(codes)) < 4 * D and D > 1:
+        return [f"{N} samples are too few to determine {D} atoms. Give at least {4 * D}."]
     # On Gaussian data, a fit lowers the root of the density by up to 0.4·√(D/N) by chance alone.
     n_dense = np.count_nonzero(np.sqrt(density(codes)) > 1 - 0.44 * math.sqrt(D / N))
     # Without orthogonality, each atom depends on the directions found for all the others.

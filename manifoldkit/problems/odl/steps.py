@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm, polar
+from ...manifolds import Stiefel
 from ...objectives import Problem
 from ...steps import LBFGS, RSGM, Geometric, Iterate, Relay, Step
 from ..exact_finish import fit_zeros
@@ -73,7 +74,9 @@ class MomentPower(Step):
             return 6 * even * (B * even).sum(axis=0) + odd * (B * odd).sum(axis=0)
 
         (X, dense), atoms = current.state, current.point[:-1].copy()
-        turn, passes, _ = _climb(pull, np.eye(X.shape[1]), 0.02)
+        # Where Σ|R|³ is greatest this measure can have a saddle, so start a little way off.
+        nudge = Stiefel(n := X.shape[1], n).random_point(0)
+        turn, passes, _ = _climb(pull, polar(np.eye(n) + 0.4 * nudge), 0.02)
         atoms[:, dense] = atoms[:, dense] @ turn
         point = min(current.point, problem.point_of(atoms), key=problem.cost)
         return _arrive(problem, current, point, None, passes, True)
