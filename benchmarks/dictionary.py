@@ -3,7 +3,10 @@
 import runpy
 import sys
 import warnings
+from collections import defaultdict
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -45,19 +48,25 @@ OTHER_ROUTES = {
 
 def beside_ica(size: int, noise: float, methods: dict, n_seeds: int) -> list[dict]:
     """FastICA can be slower on two threads than on one, so every method is timed both ways."""
-    seeds = range(FIRST_SEED, FIRST_SEED + n_seeds)
-    instances = {seed: odl.random_instance(size, noise=noise, rng=seed) for seed in seeds}
-    rows = []
-    for name, method in methods.items():
-        row = {"data": f"D = {size}" + f", noise {noise}" * bool(noise), "seeds": n_seeds}
-        row["method"] = name
-        for column, threads in [("ms, one thread", 1), ("ms, all threads", None)]:
-            with threadpool_limits(threads):
-                runs = [timed(lambda f=method, s=s: f(instances[s].Y, s), 1) for s in seeds]
-            row[column] = 1e3 * np.median([seconds for seconds, _ in runs])
-        errors = [instances[seed].error(atoms) for seed, (_, atoms) in zip(seeds, runs)]
-        rows.append(row | {"error": np.median(errors)})
-    return rows
+    runs = defaultdict(list)
+    for threads, seed in product((1, None), range(FIRST_SEED, FIRST_SEED + n_seeds)):
+        planted = odl.random_instance(size, noise=noise, rng=seed)
+        with threadpool_limits(threads):
+            for name, method in methods.items():  # in turn, so that all meet the same load
+                seconds, atoms = timed(partial(method, planted.Y, seed), 1)
+                runs[name, threads].append((1e3 * seconds, planted.error(atoms)))
+    medians = {key: np.median(each, axis=0) for key, each in runs.items()}
+    return [
+        {
+            "data": f"D = {size}" + f", noise {noise}" * bool(noise),
+            "seeds": n_seeds,
+            "method": name,
+            "ms, one thread": medians[name, 1][0],
+            "ms, all threads": medians[name, None][0],
+            "error": medians[name, 1][1],
+        }
+        for name in methods
+    ]
 
 
 def times() -> None:
