@@ -67,6 +67,18 @@ def test_compressed_modes_match_the_published_objectives(n, published):
     result = mk.solve(compressed_modes.make_problem(n), n_starts=3, rng=1)
     assert result.converged
     assert result.cost == pytest.approx(published, rel=1e-3)
+    assert result.kinks[0].mean() > 0.75
+    assert abs(result.point[result.kinks[0]]).max() < 1e-8
+
+
+@pytest.mark.parametrize(("n", "published"), compressed_modes.PUBLISHED.items())
+def test_compressed_modes_have_exact_zeros_by_proximal_steps(n, published):
+    H = compressed_modes.hamiltonian(n)
+    problem = mk.CompositeProblem(
+        mk.Stiefel(n, 4), lambda X: np.vdot(X, H @ X), mk.L1(0.1), gradient=lambda X: 2 * (H @ X)
+    )
+    result = solved(problem, n_starts=3)
+    assert result.cost == pytest.approx(published, rel=1e-3)
     assert np.mean(result.point == 0) > 0.75
 
 
