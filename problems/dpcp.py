@@ -12,6 +12,7 @@ Experiments::
 """
 
 import csv
+import io
 import re
 from pathlib import Path
 
@@ -80,13 +81,15 @@ def read_table(path: Path) -> pd.DataFrame:
     if path.suffix.lower() in (".npy", ".npz"):
         stored = np.load(path)
         return pd.DataFrame(stored if isinstance(stored, np.ndarray) else stored["points"])
-    options = {"comment": "#", "skipinitialspace": True, "encoding": "utf-8-sig", "dtype": str}
-    cells = pd.read_csv(path, sep=None, engine="python", header=None, **options)
-    cells = cells.dropna(how="all").dropna(how="all", axis=1)
-    first = cells.iloc[0]
-    if first.dropna().str.contains(r"^\W*\d").any():
-        return cells
-    return cells.iloc[1:].set_axis(first.fillna("").str.strip(), axis=1)
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    rows = re.sub(r"(?m)^ *(#.*)?\n|^ +", "", text + "\n")  # comments, empty lines, indents
+    options = {"skipinitialspace": True, "keep_default_na": False, "dtype": str}
+    cells = pd.read_csv(io.StringIO(rows), sep=None, engine="python", header=None, **options)
+    first = cells.iloc[0].str.strip()
+    if not first.str.contains(r"(?i)^\W*(?:\d|nan$|inf$)").any():
+        return cells.iloc[1:].set_axis(first, axis=1)
+    names = re.search(r"(?im)^#\W*([xyz])\W+([xyz])\W+([xyz])\b", text)  # as numpy.savetxt writes
+    return cells.rename(columns=dict(enumerate(names.groups() if names else ())))
 
 
 def read_points(path: Path) -> pd.DataFrame:

@@ -46,6 +46,7 @@ WRITERS = {
     "units.csv": lambda path: FRAME[["z", "y", "x"]].add_suffix(" (m)").to_csv(path, index=False),
     "other_names.csv": lambda path: FRAME.to_csv(path, index=False, header=["e", "n", "up"]),
     "aligned.txt": lambda path: np.savetxt(path, POINTS, "%12.6f", header="a scan"),
+    "savetxt.txt": lambda path: np.savetxt(path, POINTS[:, ::-1], header="z y x"),
     "four_columns.xyz": lambda path: np.savetxt(path, np.c_[POINTS, POINTS[:, 0]]),
     "array.npy": lambda path: np.save(path, POINTS),
     "arrays.npz": lambda path: np.savez(path, points=POINTS),
@@ -59,9 +60,9 @@ def test_every_form_of_file_gives_the_same_points(name, tmp_path):
 
 
 def test_rows_that_are_left_out_are_reported(tmp_path, capsys):
-    (tmp_path / "gaps.csv").write_text("x,y,z\n1,2,3\n4,,6\n7,lost,9\n0,1,inf\n5,5,5\n")
+    (tmp_path / "gaps.csv").write_text("x,y,z\n1,2,3\n4,,6\n7,lost,9\n0,1,inf\n,,\n5,5,5\n")
     np.testing.assert_array_equal(read_points(tmp_path / "gaps.csv"), [[1, 2, 3], [5, 5, 5]])
-    assert re.search("3 of 5 rows.*left out", capsys.readouterr().out)
+    assert re.search("4 of 6 rows.*left out", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
