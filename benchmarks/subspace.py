@@ -13,7 +13,7 @@ from manifoldkit.problems import dpcp
 from . import subspace_roads, subspace_scenes
 from .harness import peak_bytes, table, timed
 
-FIRST_SEED = 5000  # none of these was used for tuning
+FIRST_SEED = 7000  # none of these was used for tuning
 
 
 def one_sided(seed: int) -> dpcp.Instance:

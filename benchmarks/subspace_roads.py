@@ -46,7 +46,7 @@ METHODS = {"fit_subspace": ours, **OPEN3D, "pyransac3d, 1,000 iterations": by_py
 
 
 def measure(method: Callable[..., Plane], points, is_road, n_seeds: int) -> dict[str, float]:
-    runs = [timed(lambda s=s: method(points, 5000 + s), repeats=1) for s in range(n_seeds)]
+    runs = [timed(lambda s=s: method(points, 7000 + s), repeats=1) for s in range(n_seeds)]
     areas = [roc_auc_score(is_road, -distances) for _, (distances, _) in runs]
     return {
         "lowest AUC": min(areas),
@@ -72,7 +72,7 @@ def whole_scans(shared: Path, n_seeds: int = 20) -> None:
 
 
 def altered_scans(shared: Path, n_seeds: int = 5) -> None:
-    rows, rng = [], np.random.default_rng(5000)
+    rows, rng = [], np.random.default_rng(7000)
     for scan, (points, is_road) in scans(shared).items():
         (x, y, _), order = points.T, rng.permutation(len(points))
         moved = points @ mk.Rotations(3).random_point(rng) + 5e6
@@ -97,7 +97,7 @@ def altered_scans(shared: Path, n_seeds: int = 5) -> None:
 def small_scans(shared: Path, n_seeds: int = 20) -> None:
     """Open3D stops by itself once further trials are unlikely to help."""
     thorough = {"Open3D, up to 10,000": partial(by_open3d, n_trials=10_000)} if OPEN3D else {}
-    rows, rng = [], np.random.default_rng(5000)
+    rows, rng = [], np.random.default_rng(7000)
     for (scan, (points, is_road)), n in product(scans(shared).items(), (1000, 10_000)):
         kept = rng.choice(len(points), n, replace=False)
         for name, method in {"fit_subspace": ours, **OPEN3D, **thorough}.items():

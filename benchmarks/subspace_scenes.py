@@ -111,7 +111,7 @@ def trial(seed: int) -> tuple[tuple[str, ...], dict[str, bool]]:
     }
 
 
-def run(first_seed: int, n_scenes: int = 500) -> None:
+def run(first_seed: int, n_scenes: int = 1000) -> None:
     trials = [trial(seed) for seed in range(first_seed, first_seed + n_scenes)]
     rows = []
     for trait in sorted({trait for traits, _ in trials for trait in traits}):

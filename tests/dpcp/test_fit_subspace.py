@@ -44,6 +44,12 @@ def test_exact_recovery(seed, codim, ratio, condition, decades, given):
     np.testing.assert_array_equal(fit.inliers, planted.inliers)
 
 
+def test_outliers_in_the_weak_directions_do_not_pass_for_noise():
+    for seed in range(40):
+        planted = dpcp.random_instance(30, 1, 500, 0.5, condition=30, rng=seed)
+        assert planted.error(dpcp.fit_subspace(planted.X, 1, rng=seed).normals) < 1e-9
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("width", "shift"), [(2, 0), (3, 0), (3, 5e6), (10, 0)])
 def test_one_sided_outliers(seed, width, shift):

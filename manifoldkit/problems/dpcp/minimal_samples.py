@@ -6,7 +6,7 @@ from ..._utils.arrays import Array
 from ...solver.budget import Budget
 from ..robust import random_subsets, subsets_needed
 from .representation import Representation
-from .score import Guess, Rows
+from .score import THIN, Guess, Rows
 
 _MAX_SUBSETS, _FINALISTS = 8000, 6
 
@@ -26,6 +26,8 @@ def from_minimal_samples(
     n, drawn = len(rows.Z), 0
     best, order = Guess(-np.inf, np.ones(n, dtype=bool)), rng.permutation(n)
     most, sample = _MAX_SUBSETS if form.dim <= 4 else _MAX_SUBSETS // 8, rows.take(order[:600])
+    # Thick slabs, such as the outline of a flat scene, would crowd out the thin ones in them.
+    widest = THIN**2 * form.codim / form.width
     while True:
         needed = min(subsets_needed(max(best.score, to_beat, 1) / n, form.dim, 0.05), most)
         if drawn >= needed or (drawn and budget.spent()):
@@ -35,11 +37,11 @@ def from_minimal_samples(
         frames = _frames_through(rows.Z.take(subsets.T, axis=0).mT, form, rng)
         # Each span is first scored on a few rows only; on more, when the slab proves faint.
         few = rows.take(order[:160]) if drawn < 400 else sample
-        scores, _ = few.slabs(frames.astype(np.float32), form)
+        scores, _ = few.slabs(frames.astype(np.float32), form, widest)
         top, drawn = scores.argsort()[-_FINALISTS:], drawn + count
-        if (scores[top[-1]] + form.dim) / len(few.Z) > 0.6 * max(best.score, to_beat) / n:
-            frames = _refit(sample.Z, sample.slabs(frames[top], form)[1], form)
-            best = max(best, rows.best(frames, form), key=lambda guess: guess.score)
+        if (scores.max() + form.dim) / len(few.Z) > 0.6 * max(best.score, to_beat) / n:
+            frames = _refit(sample.Z, sample.slabs(frames[top], form, widest)[1], form)
+            best = max(best, rows.best(frames, form, widest), key=lambda guess: guess.score)
 
 
 def _frames_through(rows: Array, form: Representation, rng: np.random.Generator) -> Array:

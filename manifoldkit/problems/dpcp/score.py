@@ -75,24 +75,26 @@ class Rows:
         spreads, axes = principal_axes(self.Z[chosen], self.Z.shape[1])
         return self.mapped(axes / np.maximum(spreads, 1e-7 * spreads[0]))
 
-    def slabs(self, frames: Array, form: Representation) -> tuple[Array, Array]:
+    def slabs(
+        self, frames: Array, form: Representation, widest: float = math.inf
+    ) -> tuple[Array, Array]:
         """The score and the rows of the best slab about each of the transposed `frames`.
 
         A slab on one level of a column is scored on the dithered rows. So an exact fit counts
         only as far as rounding cannot explain it.
         """
         squares = _squares(self.Z, frames, form)
-        scores, edges = score(squares, form)
+        scores, edges = score(squares, form, widest)
         inliers = squares <= edges[:, None].astype(squares.dtype)
         if self.levels is None or self.dithered is None:
             return scores, inliers
         if (suspect := is_on_one_level(inliers, self.levels)).any():
-            scores[suspect], inliers[suspect] = self.dithered.slabs(frames[suspect], form)
+            scores[suspect], inliers[suspect] = self.dithered.slabs(frames[suspect], form, widest)
         return scores, inliers
 
-    def best(self, frames: Array, form: Representation) -> Guess:
+    def best(self, frames: Array, form: Representation, widest: float = math.inf) -> Guess:
         """The best slab about any of the transposed `frames`."""
-        scores, inliers = self.slabs(frames, form)
+        scores, inliers = self.slabs(frames, form, widest)
         return Guess(float(scores.max()), inliers[scores.argmax()])
 
 

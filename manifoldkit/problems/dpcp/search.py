@@ -133,11 +133,21 @@ class Search:
             inliers = among.copy()
             inliers[among] = guess.inliers
             found = self.refine(cloud, rank - cloud.affine, inliers)
+            if rank > 4 and count == len(among) and found.is_significant and not found.is_exact:
+                found = self._sharpened(found, starts)
             if found.is_significant or found.count == len(among):
                 best = max(best or found, found, key=merit)
                 if is_beyond_doubt(best):
                     break
         return best
+
+    def _sharpened(self, found: Estimate, starts: Starts) -> Estimate:
+        if (core := starts.core_of(found.inliers)) is None:
+            return found
+        inner = self.refine(
+            found.cloud, found.form.dim, np.isin(np.arange(len(found.squares)), core)
+        )
+        return max(found, inner, key=merit) if inner.is_significant else found
 
     def refine(self, cloud: Cloud, dim: int, inliers: Array) -> Estimate:
         """From a guess at the inliers to a threshold, and to the least robust cost."""

@@ -87,6 +87,26 @@ class Starts:
             guess = rows.best(form.least_squares(rows.Z[guess.inliers]).T[None], form)
         return guess
 
+    def core_of(self, inliers: Array) -> Array | None:
+        """The rows of a much thinner slab within the `inliers`, if DPCP on these alone finds one.
+
+        Outliers that reach into the inliers' weak directions can hold least squares in place.
+        Whitening takes their leverage away.
+        """
+        Z, rank = self.rows.Z[inliers], self.form.dim
+        spreads, axes = principal_axes(Z, rank)
+        Z = unit_rows(Z @ (axes / np.maximum(spreads, max(spreads[rank - 1], 1e-7 * spreads[0]))))
+        start = np.eye(self.form.width)[:, rank:]
+        normals = self.solve("DPCP", DPCP(Z, self.form.codim), None, start, max_iter=8).point
+        before, after, k = (
+            row_lengths(Z @ start),
+            row_lengths(Z @ normals),
+            (len(Z) + 2 * rank) // 3,
+        )
+        if (width := np.partition(after, k)[k]) > np.partition(before, k)[k] / 3:
+            return None
+        return np.flatnonzero(inliers)[after <= width]
+
     def _about(self, normals: Array) -> Guess:
         form = Representation(self.form.width, self.form.dim, by_normals=True)
         return self.rows.best(normals.T[None], form)
