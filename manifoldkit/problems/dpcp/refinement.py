@@ -40,9 +40,7 @@ class WeightedPoints:
     def least_squares(self, trust: Array, near: Array | None = None) -> Point:
         """Weighted PCA: the subspace with the least sum of the squares, each times its `trust`."""
         weights, points = self.weights * trust, self.points
-        if (
-            self.form.width > 8 and not trust.all()
-        ):  # in few dimensions, copying costs more than it saves
+        if self.form.width > 8 and not trust.all():  # otherwise copying costs more than it saves
             weights, points = weights.compress(trust > 0), points.compress(trust > 0, axis=0)
         offset = np.zeros(self.form.width)
         if self.affine:
