@@ -141,7 +141,7 @@ def scaling() -> None:
 
 def run(shared: Path) -> None:
     subspace_roads.run(shared)
-    subspace_scenes.run(10 * FIRST_SEED)
+    subspace_scenes.run(100 * FIRST_SEED)
     success_rates()
     beside_pymanopt()
     scaling()

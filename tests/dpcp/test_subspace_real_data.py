@@ -276,3 +276,9 @@ def test_random_scenes(seed):
     case = scene(seed)
     fit = plane(case.points, seed)
     assert case.is_right(fit.normals[:, 0], fit.offset)
+
+
+def test_a_slab_swollen_by_clumps_yields_to_the_floor_in_it():
+    case = scene(70383)
+    fit = plane(case.points, 70383)
+    assert case.is_right(fit.normals[:, 0], fit.offset)

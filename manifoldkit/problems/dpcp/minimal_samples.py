@@ -6,7 +6,7 @@ from ..._utils.arrays import Array
 from ...solver.budget import Budget
 from ..robust import random_subsets, subsets_needed
 from .representation import Representation
-from .score import THIN, Guess, Rows
+from .score import Guess, Rows
 
 _MAX_SUBSETS, _FINALISTS = 8000, 6
 
@@ -15,6 +15,7 @@ def from_minimal_samples(
     rows: Rows,
     form: Representation,
     to_beat: float,
+    thickest: float,
     budget: Budget,
     rng: np.random.Generator,
 ) -> Guess:
@@ -27,7 +28,7 @@ def from_minimal_samples(
     best, order = Guess(-np.inf, np.ones(n, dtype=bool)), rng.permutation(n)
     most, sample = _MAX_SUBSETS if form.dim <= 4 else _MAX_SUBSETS // 8, rows.take(order[:600])
     # Thick slabs, such as the outline of a flat scene, would crowd out the thin ones in them.
-    widest = THIN**2 * form.codim / form.width
+    widest = thickest**2 * form.codim / form.width
     while True:
         needed = min(subsets_needed(max(best.score, to_beat, 1) / n, form.dim, 0.05), most)
         if drawn >= needed or (drawn and budget.spent()):

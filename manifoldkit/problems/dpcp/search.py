@@ -84,11 +84,15 @@ class Search:
         return Starts(rows, form, self.solve, self.budget, self.rng)
 
     def _look_inside(self, outer: Estimate, starts: Starts) -> Estimate:
-        """Search again in coordinates in which `outer` is round, if it may be only clutter."""
+        """Search for a thinner slab, if `outer` may be swollen by clumps or be only clutter."""
+        everything = np.ones(len(outer.squares), dtype=bool)
         if not may_be_clutter(outer):
-            return outer
-        starts = replace(starts, rows=starts.rows.whitened(outer.inliers))
-        core = self._best(outer.cloud, starts, np.ones(len(outer.squares), dtype=bool))
+            if starts.form.dim > 4 or not 0 < merit(outer) < 0.8 * outer.score:
+                return outer
+            thinner = replace(starts, to_beat=merit(outer), thickest=outer.thickness / 2)
+            return max(outer, self._best(outer.cloud, thinner, everything) or outer, key=merit)
+        starts = replace(starts, rows=starts.rows.whitened(outer.inliers))  # now `outer` is round
+        core = self._best(outer.cloud, starts, everything)
         return core if core and is_plane_within(core, outer) else outer
 
     def _look_beside(self, best: Estimate, starts: Starts) -> tuple[Estimate, Estimate | None]:

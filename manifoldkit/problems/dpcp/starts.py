@@ -19,7 +19,7 @@ from .minimal_samples import from_minimal_samples
 from .problem import DPCP
 from .representation import Representation, principal_axes
 from .scatter import inlier_scatter
-from .score import Guess, Rows
+from .score import THIN, Guess, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class Starts:
         `solve(name, problem, step, start, **options)` runs and records a stage.
     to_beat
         Only slabs with a higher score are of interest.
+    thickest
+        The widest slab for which random subsets compete.
     """
 
     rows: Rows
@@ -40,6 +42,7 @@ class Starts:
     budget: Budget
     rng: np.random.Generator
     to_beat: float = 0.0
+    thickest: float = THIN
 
     def rounds(self) -> list[list[Callable[[], Guess]]]:
         """The starts, from the cheapest on. Those of one round compete before any is refined."""
@@ -58,7 +61,9 @@ class Starts:
 
     def minimal_samples(self) -> Guess:
         """For low dimensions, and for outliers that cluster or lie on one side."""
-        return from_minimal_samples(self.rows, self.form, self.to_beat, self.budget, self.rng)
+        return from_minimal_samples(
+            self.rows, self.form, self.to_beat, self.thickest, self.budget, self.rng
+        )
 
     def scatter(self) -> Guess:
         """The weakest directions of a robust scatter matrix: for inliers that spread unevenly."""
