@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 import manifoldkit as mk
 from manifoldkit.problems import rgnmr
 
-from . import completion_real
+from . import completion_real, completion_stress
 from .harness import load_baselines, peak_bytes, table, timed
 
 SEEDS = (101, 102, 103)
@@ -134,4 +134,5 @@ def run(shared: Path) -> None:
     baselines = load_baselines(shared)
     for benchmark in speed, success, noise_and_bisection, size_and_floor:
         benchmark(baselines)
+    completion_stress.run()
     completion_real.run(shared)

@@ -270,21 +270,23 @@ of the first test. **A test speaks only for gaps like the ones it hid.**
 
 ## What the outliers mean
 
-Now we fit the whole table at rank 5, and look at two countries.
+Now we fit the whole table at rank 5, and look at two countries. Circles mark the entries that lie
+over ten times their year's noise from the fit.
 """
 
 # %%
 fit = rgnmr.complete(table, rank=5, warn=False)
 estimate = fit.to_dense()
+far = (table - estimate).abs() > 10 * fit.column_noise
 print(fit)
 print("Undetermined:", table.iloc[fit.undetermined_rows].count(axis=1).to_dict())
 
 _, panels = plotting.subplots(1, 2)
 for ax, country in zip(panels, ("Romania", "Greenland")):
-    flagged = table.loc[country][fit.outliers.loc[country]]
+    flagged = table.loc[country][far.loc[country]]
     ax.plot(estimate.loc[country], lw=2.2, label="rank 5")
     ax.plot(table.loc[country], "k.", label="published")
-    ax.plot(flagged, "o", mfc="none", mew=2, ms=11, label="flagged")
+    ax.plot(flagged, "o", mfc="none", mew=2, ms=11, label="far from the fit")
     ax.set(xlabel="year", ylabel="births per woman", title=country)
 panels[0].legend(fontsize=11)
 plt.show()
@@ -292,7 +294,8 @@ plt.show()
 # %% [markdown]
 r"""
 Romania's jump in 1967 is no typo: the country banned abortion in late 1966. An outlier is an entry
-that *the model* does not explain, and it may be the most interesting one in the table.
+that *the model* does not explain, and it may be the most interesting one in the table. So the fit
+does not reject these years. It takes Romania for a noisier country, and trusts its row less.
 
 Greenland's curve before 1990 comes only from how other countries behaved. By the third test it can
 easily be off by a whole birth per woman. And a country with fewer entries than the rank has more

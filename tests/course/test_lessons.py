@@ -159,7 +159,8 @@ def test_lesson_7(run):
     assert line_with_typos > 50 * line
     assert 10 * scattered[-1] < early[-1] < level
     assert 0.7 < early[v.ranks.index(5)] < 2
-    assert v.fit.outliers.loc["Romania", 1967]
+    assert v.far.loc["Romania", 1967]
+    assert not v.fit.outliers.loc["Romania"].any()
     assert v.table.loc["Greenland"].first_valid_index() == 1990
     assert v.estimate[v.table.count(axis=1) < 5].isna().all(axis=None)
 

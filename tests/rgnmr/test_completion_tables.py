@@ -58,6 +58,35 @@ def test_a_missing_block_gets_the_lowest_rank(rank, noise):
     assert rms((fit.to_dense() - truth)[80:, 80:]) < 1e-8 + 0.5 * noise
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("gaps", ["diagonal blocks", "triangle"])
+def test_other_shapes_of_gaps_get_the_lowest_rank(gaps, seed):
+    X, truth = factors_and_noise((90, 90), 4, 0, seed, hidden=0)
+    i, j = np.indices(X.shape)
+    X[i // 30 == j // 30 if gaps == "diagonal blocks" else i + j > 110] = np.nan
+    fit = rgnmr.complete(X)
+    assert fit.rank == 4
+    np.testing.assert_allclose(fit.to_dense(), truth, atol=1e-7)
+
+
+def test_a_few_noisy_columns_among_exact_ones():
+    X, truth = factors_and_noise((200, 30), 3, 1.0 * (np.arange(30) < 3))
+    errors = rgnmr.complete(X).to_dense() - truth
+    assert rms(errors[:, 3:]) < 1e-4
+    assert rms(errors[:, :3]) < 0.3
+
+
+@pytest.mark.parametrize("dry", [0.3, 0.7])
+def test_rows_that_are_noisier_than_the_rest_are_kept(dry):
+    rng = np.random.default_rng(2)
+    days = rng.gamma(1, 8, (400, 1)) * (rng.random((400, 1)) > dry)
+    rain = np.round(days * rng.lognormal(0, 0.2, (400, 12)), 1)
+    gaps = rng.random(rain.shape) < 0.2
+    fit = rgnmr.complete(np.where(gaps, np.nan, rain))
+    assert rms((fit.to_dense() - rain)[gaps]) < 0.35 * rain.std()
+    assert fit.n_outliers < 0.05 * rain.size
+
+
 @pytest.mark.parametrize("gross", [0, 0.05])
 @pytest.mark.parametrize(
     ("name", "limit"), [("wine", 0.8), ("breast_cancer", 0.55), ("iris", 0.65)]

@@ -113,6 +113,18 @@ def test_a_count_that_is_too_small_is_stationary_but_doubted(seed, factor):
     assert rgnmr.complete(instance.observed, 3, k, warn=False).result.converged == (factor == 1)
 
 
+@pytest.mark.parametrize("shape", [(9, 7), (14, 6), (60, 50)])
+def test_near_the_information_limit_a_fit_is_right_or_in_doubt(shape):
+    outcomes = set()
+    for seed in range(15):
+        instance = rgnmr.random_instance(shape, 2, oversampling=2.5, outliers=0.04, rng=seed)
+        fit = rgnmr.complete(instance.observed, warn=False)
+        errors = np.nan_to_num(fit.to_dense() - instance.U @ instance.V.T)
+        outcomes.add((fit.result.converged, bool(np.abs(errors).max() < 1e-7)))
+    assert (True, True) in outcomes
+    assert (True, False) not in outcomes
+
+
 def test_budgets():
     X = planted()[0]
     short = complete_with_one_warning(X, 3, max_iter=2).result

@@ -64,19 +64,22 @@ class Fitter:
 
     def fit(self, entries: Entries) -> BlockFit:
         """The lowest rank that explains the entries: exactly if it can, and else with noise."""
+        # EM has its own seed: else a loose bound would move it, through what the search draws.
         data, seed = Observations(entries, "standardized"), self.rng.integers(2**63)
         found = self._search(data)
         search: Search = found.last.state
-        if search.explains or (found.status is Status.MAX_ITER and self.max_iter is not None):
-            fit = _without_noise(found, search.incumbent, search.support)
-        else:
-            rng, near = np.random.default_rng(seed), search.incumbent  # whatever the search drew
-            sharp = near.relative_misfit < _SHARP
-            start = posterior_near(near) if sharp else principal_posterior(data, rng)
-            fit = self._with_noise(start, rng)
-        if self.budget.ended or not fit.may_do_better:
-            return fit
-        return self._from_start_without_offsets(entries, data, fit)
+        fit, cut_short = None, found.status is Status.MAX_ITER and self.max_iter is not None
+        if not (search.explains or cut_short):
+            with self.budget:
+                rng, near = np.random.default_rng(seed), search.incumbent
+                sharp = near.relative_misfit < _SHARP
+                start = posterior_near(near) if sharp else principal_posterior(data, rng)
+                fit = self._with_noise(start, rng)
+        fit = fit or _without_noise(found, search.incumbent, search.support)
+        if fit.may_do_better and not (cut_short or self.budget.ended):
+            with self.budget:
+                fit = self._from_start_without_offsets(entries, data, fit)
+        return fit
 
     def _from_start_without_offsets(
         self, entries: Entries, data: Observations, fit: BlockFit
@@ -122,13 +125,14 @@ class Fitter:
         return replace(fit, doubts=doubts.of_trimmed_fit(state, support))
 
     def _with_noise(self, start: Posterior, rng: np.random.Generator) -> BlockFit:
-        """Add factors while the residual has structure, and drop those that are spare."""
+        """Add factors while the residual has structure, until some turn out to be spare."""
         posterior, bound = self._pruned(start), self.rank or math.inf
         while posterior.rank < bound and not self.budget.ended:
-            more = with_more_factors(posterior, rng)
-            if not more or (more := self._pruned(more)).rank <= posterior.rank:
+            if not (more := with_more_factors(posterior, rng)):
                 break
-            posterior = more
+            posterior = max(posterior, self._pruned(more), key=lambda each: each.rank)
+            if posterior.rank < more.rank:
+                break
         if posterior.rank > bound:
             posterior = with_factors(posterior, int(bound))
         result = self._solve(FactorModel(posterior), VariationalEM())
@@ -138,7 +142,9 @@ class Fitter:
             if (search := found.last.state).explains:
                 return _without_noise(found, search.estimate, search.support)
         data, (support, needed) = posterior.data, noisy_support(posterior)
-        noise = np.abs(data.col_units) * np.sqrt(posterior.variances)
+        noise = np.abs(data.col_units) * np.sqrt(
+            posterior.variances * np.median(posterior.row_variances)
+        )
         model = NoisyRowModel.of(posterior, support.cols, needed)
         held_down = posterior.rank == bound and with_more_factors(posterior, rng) is not None
         reasons = doubts.of_noisy_fit(posterior, support, held_down)

@@ -34,6 +34,7 @@ class Support(NamedTuple):
 def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
     """The largest part of `estimate` that no other matrix of its rank could replace."""
     pattern, bases = estimate.data.pattern, estimate.bases
+    exact = outliers is None and estimate.exact
     outliers = estimate.outliers if outliers is None else outliers
     unresolved = [np.zeros(side.size, bool) for side in pattern.sides]
     if not estimate.model.values[0]:  # there are no factors to determine
@@ -41,7 +42,7 @@ def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
         return Support(seen[0], seen[1], outliers, unresolved, unresolved)
     needs = bases[1].shape[1], bases[0].shape[1]  # the parameters of a row, and of a column
     trusted = np.ones(pattern.size, bool)
-    if estimate.exact:
+    if exact:
         outliers = outliers.copy()
         for side, lost, need in zip(pattern.sides, unresolved, needs):
             # Any r entries of a line can be matched, so r matches out of more prove nothing.
@@ -51,15 +52,17 @@ def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
 
     known = [~lost for lost in unresolved]
     for side, basis, flags in zip(pattern.sides, bases[::-1], known):
-        flags &= ~_degenerate(side, trusted, basis)
+        flags &= ~_degenerate(side, trusted, basis, pattern.blocky)
     usable, counts = _peel(pattern, trusted, known, needs)
-    if usable.any() and not spreads_everywhere(pattern, usable, known, counts, needs):
+    if usable.any() and (
+        pattern.blocky or not spreads_everywhere(pattern, usable, known, counts, needs)
+    ):
         rigid = rigid_part(pattern, bases, usable)
         # A loose piece has both rows and columns. Single lines may just be slow to come to rest.
         if all(np.any(flags & ~still) for flags, still in zip(known, rigid)):
             known = [flags & still for flags, still in zip(known, rigid)]
             usable, counts = _peel(pattern, usable, known, needs)
-    if not estimate.exact:
+    if not exact:
         while outliers.any() and (piece := spectral_cut(pattern, usable, ~outliers, max(needs))):
             for flags, lost in zip(known, piece):
                 flags &= ~lost
@@ -106,21 +109,17 @@ def _excuse_noise(estimate: Estimate, side: Side, lost: Array, outliers: Array) 
     return noisy
 
 
-def _degenerate(side: Side, trusted: Array, basis: Array) -> Array:
+def _degenerate(side: Side, trusted: Array, basis: Array, blocky: bool) -> Array:
     """Lines whose entries, though enough in number, do not span the rank; repeats, for instance."""
     singular, rank = np.zeros(side.size, bool), basis.shape[1]
     if rank == 1:
         return side.multiply(trusted.astype(float), basis[:, 0] ** 2) < 1e-16 / len(basis)
-    # Long lines miss a direction in crowds, which a sample meets; or it lives in a few places.
-    coherent = np.max(np.sum(basis**2, axis=1)) > 0.5 or np.quantile(np.abs(basis), 0.1) < 1e-9
-    short = side.counts < rank + 24
-    sampled = short | (np.arange(side.size) % (side.size // 64 + 1) == 0)
-    for chosen in sampled, ~sampled:
-        for lines, entries, present in side.batches(chosen, rank):
-            used = present & trusted[entries]
-            singular[lines] = ~spans_the_rank(basis, side.across[entries], used)
-        if not (coherent or singular[~short].any()):
-            break
+    # Long lines miss a direction only if the gaps come in blocks, or it lives in a few places.
+    squares = basis**2
+    coherent = np.max(squares.sum(axis=1)) > 0.5 or np.mean(squares < 1e-18) > 0.1
+    chosen = (side.counts < rank + 24) | coherent | blocky
+    for lines, entries, present in side.batches(chosen, rank):
+        singular[lines] = ~spans_the_rank(basis, side.across[entries], present & trusted[entries])
     return singular
 
 

@@ -45,47 +45,55 @@ def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> lis
     """Why the noise of this fit may be a failure to fit. `held_down`: by the bound on the rank."""
     if not support.size:
         return [_TOO_FEW]
-    data, variances = posterior.data, posterior.variances
+    data, variances = posterior.data, posterior.variances * np.median(posterior.row_variances)
     shares = variances / (variances + np.sum(posterior.loadings**2, axis=1))
     unexplained = float(np.median(shares))
     # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
-    coarse = unexplained > 0.1 and np.mean(data.steps > 0) < 0.5
+    tied = np.mean(data.steps > 0) >= 0.5
+    rough, gross = unexplained > 0.02 and not tied, posterior.tail.gross
     # The chance to see a further factor in the residual grows with this, as in a spectral test.
+    # The limits are where planted factors stopped going unseen, in simulations.
     power = posterior.spare_entries / math.sqrt(math.prod(data.pattern.shape))
-    if power < (3.5 + 3 / data.pattern.density if coarse else 6.5 if unexplained > 1e-5 else 3):
+    needed = (3.5 + 3 / data.pattern.density + (40 / data.pattern.shape[0]) ** 2) * (1 + 4 * gross)
+    if power < (needed if rough else 6.5 if shares.mean() > 1e-5 else 3):
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
     featureless = posterior.tail.dof <= 8 or np.quantile(shares, 0.1) > 0.4
-    if not posterior.rank or (coarse and unexplained > 0.6 and featureless):
+    if not posterior.rank or (rough and unexplained > 0.6 and featureless):
         return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
-    if held_down and unexplained > 0.05:
+    if gross > 0.2 and math.log10(unexplained) > -8 * gross:
+        return ["The fit rejects so many entries that a loose match of the rest proves little."]
+    if held_down and unexplained > 0.02:
         return [f"The residual still has structure at rank {posterior.rank}. Raise the rank."]
     lines, damage = _unresolved_lines(posterior, support)
-    return [_disagreement(lines)] if min(damage, 0.01) > 3 * unexplained else []
+    return [_disagreement(lines)] if min(damage, 0.02) > 10 * unexplained and not tied else []
 
 
 def _unresolved_lines(posterior: Posterior, support: Support) -> tuple[list[Array], float]:
     """The lines that reject so much that the rest could agree by chance, and what is at stake.
 
-    That is the mean square error over the whole matrix, if they are off by as much as they reject.
+    That is the mean square error over the whole matrix, if they are off by a few times what
+    they reject.
     """
     (rows, cols), sizes = posterior.data.pattern.sides, np.abs(posterior.residual)
-    # A column that is stuck on its outliers passes them off as noise of its own.
+    # A line that is stuck on its outliers passes them off as noise of its own.
     suspect = (cols.counts < 2 * posterior.rank + 20) | (posterior.tail.gross > 0.2)
+    suspect = cols.spread(suspect) | rows.spread(posterior.row_variances > 25)
     limit = 7 * np.sqrt(np.median(posterior.variances))
-    rejected = (support.outliers | cols.spread(suspect)) & (sizes > limit)
+    rejected = (support.outliers | suspect) & (sizes > limit)
     strengths = np.linalg.svd(posterior.loadings, compute_uv=False)
     rank = np.sum(strengths > 0.005 * strengths[0])  # far weaker factors cannot hide an outlier
     flags, damage = [], 0.0
     for side, known, need in zip((rows, cols), support, (rank, rank + 1)):
-        believed = side.sum(~rejected)
+        believed, sound = side.sum(~rejected), side.sum(~support.outliers)
         by_chance = believed <= need + 1 + side.counts / 8
         flags.append(known & by_chance & in_doubt(believed, side.counts, need))
         for lines, entries, present in side.batches(flags[-1]):
             among = present & rejected[entries]
             typical = order_statistic(sizes[entries], among, among.sum(axis=1) // 2).clip(0, 1)
-            flags[-1][lines] = stuck = typical > 0.15  # below, the line is just noisier than most
-            damage += float(stuck @ typical**2) / side.size
+            # With smaller residuals a line is just noisier than most, unless it is left too short.
+            flags[-1][lines] = stuck = (typical > 0.15) | (sound[lines] < need)
+            damage += float(stuck @ np.minimum(4 * typical, 1) ** 2) / side.size
     return flags, damage
 
 

@@ -11,7 +11,7 @@ from .estimate import Estimate
 from .model import Posterior, Tail
 from .observations import Observations
 from .spectral import SIGNIFICANT, leading_components
-from .weights import smooth_weights, standardize
+from .weights import line_medians, smooth_weights, standardize
 
 _GAP = 5.0  # in the evidence for one factor and for the next, where the rank is sharp
 
@@ -24,13 +24,15 @@ def posterior_near(estimate: Estimate) -> Posterior:
     weights = smooth_weights(data.pattern, z)
     # Under these weights Gaussian noise shows about half its variance.
     shares = (2 * side.sum(weights * z * z) + 1) / (side.sum(weights) + 2)
+    long = side.counts >= 4 * estimate.rank + 8  # enough to show a noise far above the others'
+    shares = np.maximum(shares, long * line_medians(side, z * z))
     own = estimate.scale**2 * shares.astype(float) + data.steps**2 / 12
     # EM hardly moves what it takes for noiseless, so the noise starts high. The weights stay.
     variances = np.maximum(own, np.minimum(1000 * own, 0.03))
     residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
     V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
     tail = Tail(gross=float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5)))
-    return Posterior.start(data, (left * root, V), variances, tail, residual)
+    return Posterior.start(data, (left * root, V), (variances, np.ones(len(left))), tail, residual)
 
 
 def principal_posterior(data: Observations, rng: np.random.Generator) -> Posterior:
@@ -61,7 +63,7 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
         V, variances = V / 2, np.full(n2, np.mean(values**2))
     far = np.where(np.abs(data.values) > 4.5, 10, 0) * cols.spread(np.sqrt(variances))
     factors = np.zeros((n1, rank)), np.c_[V, means]
-    return Posterior.start(data, factors, variances, Tail(gross=0.005), far)
+    return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(gross=0.005), far)
 
 
 def with_more_factors(posterior: Posterior, rng: np.random.Generator) -> Posterior | None:
@@ -71,7 +73,7 @@ def with_more_factors(posterior: Posterior, rng: np.random.Generator) -> Posteri
     if count < 1:
         return None
     roots = np.sqrt(posterior.variances)
-    z = posterior.residual / data.pattern.cols.spread(roots)
+    z = posterior.residual / np.sqrt(posterior.entry_variances)
     U, V, strengths = leading_components(data, z, count, rng, passes=4)
     if strengths[0] < SIGNIFICANT:
         return None
@@ -79,7 +81,8 @@ def with_more_factors(posterior: Posterior, rng: np.random.Generator) -> Posteri
     sizes = np.sqrt(np.mean(U * U, axis=0)) + 1e-100
     U = np.hstack([posterior.rows.means[:, :-1], U / sizes])
     V = np.insert(posterior.cols.means, [rank], 2 * V * sizes * roots[:, None], axis=1)
-    return Posterior.start(data, (U, V), posterior.variances, posterior.tail, posterior.residual)
+    noise = posterior.variances, posterior.row_variances
+    return Posterior.start(data, (U, V), noise, posterior.tail, posterior.residual)
 
 
 def without_spare_factors(posterior: Posterior) -> Posterior | None:
@@ -101,7 +104,7 @@ def without_spare_factors(posterior: Posterior) -> Posterior | None:
         )
 
     faint = min(max(len(posterior.variances) / 100, 0.1), 1)
-    sure = 1.0 if posterior.data.shared else max(_GAP * faint, 1)
+    sure = 1.0 if posterior.data.shared else max(_GAP * faint, 2)
     rank = fewest(sure)
     if not (posterior.data.shared or (rank and evidence(rank - 1) > _GAP * sure)):
         rank = fewest(faint, rank)
@@ -117,7 +120,8 @@ def with_factors(posterior: Posterior, rank: int) -> Posterior:
     loadings, roots = loadings[:, :rank], np.sqrt(variances)[:, None]
     U = posterior.rows.means[:, :-1] @ (np.linalg.pinv(loadings) @ (old / roots)).T
     V = np.hstack([loadings * roots, offsets])
-    return Posterior.start(posterior.data, (U, V), variances, posterior.tail)
+    noise = variances, posterior.row_variances
+    return Posterior.start(posterior.data, (U, V), noise, posterior.tail)
 
 
 def _refitted(posterior: Posterior, rank: int) -> tuple[Array, Array]:

@@ -1,11 +1,12 @@
 """The model behind `complete`, as a problem: a factor analysis with a tail and gross errors.
 
-    Xᵢⱼ = μⱼ + uᵢ·vⱼ + σⱼ·tᵢⱼ,   uᵢ ~ N(0, I),   tᵢⱼ ~ Student's t with ν degrees of freedom,
+    Xᵢⱼ = μⱼ + uᵢ·vⱼ + ρᵢ·σⱼ·tᵢⱼ,   uᵢ ~ N(0, I),   tᵢⱼ ~ Student's t with ν degrees of freedom,
 
 except for a share ε of the entries, which are gross errors from a broad law. The cost is the
 variational free energy, an upper bound on −log p(X), over Gaussian posteriors of each row's uᵢ and
-each column's (vⱼ, μⱼ), and over σ, ν and ε. As σ → 0, the weights of the entries become 0 or 1
-and the priors drop out: what is left is the poster's problem.
+each column's (vⱼ, μⱼ), and over ρ, σ, ν and ε. A row's ρᵢ is near 1 unless its entries insist.
+As σ → 0, the weights of the entries become 0 or 1 and the priors drop out: what is left is
+the poster's problem.
 """
 
 import math
@@ -63,10 +64,16 @@ class Tail(NamedTuple):
         return likelihood, sound, sound * (self.dof + 1) / (self.dof + squares)
 
 
-def gross_density(values: Array) -> Array:
-    """The density of a gross error at each of the standardized `values`."""
-    squares = np.square(values.clip(-1e9, 1e9) / _GROSS_WIDTH, dtype=np.float32)
-    return 1 / (math.pi * _GROSS_WIDTH) / (1 + squares)
+def gross_density(values: Array, steps: Array) -> Array:
+    """The density of a gross error at each of the standardized `values`, given their `steps`."""
+    values = values.clip(-1e9, 1e9)
+    density = (
+        1 / (math.pi * _GROSS_WIDTH) / (1 + np.square(values / _GROSS_WIDTH, dtype=np.float32))
+    )
+    if steps.any():  # a small count is no gross error, however rare it is in its column
+        counts = np.abs(values) / (steps + 1e-30)
+        density[(counts < 8.5) & (np.abs(counts - counts.round()) < 1e-6)] *= 1e-12
+    return density
 
 
 class Gaussians(NamedTuple):
@@ -116,6 +123,22 @@ def row_posteriors(
     return Gaussians.of(np.hstack([apply(covariances, pull), ones]), covariances, log_det)
 
 
+def on_coarse_grid(steps: Array) -> bool:
+    """Whether most columns are like counts or ratings, whose noise is largely rounding."""
+    return 2 * int(np.count_nonzero(steps > 0.25)) > len(steps)
+
+
+def row_pooling(steps: Array) -> float:
+    """How many entries' worth each ρᵢ is drawn towards 1. On a grid, rows sit still by chance."""
+    return 1e3 if on_coarse_grid(steps) else 12.0
+
+
+def row_noise(rows: Side, before: Array, misses: Array, freedom: Array, pooling: float) -> Array:
+    """ρ², from each entry's weighted squared residual under ρ² = `before`, and its freedom."""
+    missed, counts = before * rows.sum(misses), rows.sum(freedom).clip(0)
+    return np.minimum((missed + pooling) / (counts + pooling), 1e12)
+
+
 def uncertainties(pattern: Pattern, rows: Gaussians, cols: Gaussians) -> tuple[Array, Array]:
     """The posterior mean and variance of the estimate, at each entry."""
     i, j, _ = triangle(rows.means.shape[1])
@@ -156,6 +179,7 @@ class Posterior:
     rows: Gaussians
     cols: Gaussians
     variances: Array  # σ²
+    row_variances: Array  # ρ²
     tail: Tail
     residual: Array
     uncertainty: Array  # the posterior variance of the estimate, at each entry
@@ -165,17 +189,21 @@ class Posterior:
         cls,
         data: Observations,
         factors: tuple[Array, Array],
-        variances: Array,
+        noise: tuple[Array, Array],
         tail: Tail,
         residual: Array | None = None,
     ) -> "Posterior":
-        """One sweep from the estimate [U, ones] · Vᵀ, with the weights that `residual` gives."""
+        """One sweep from the estimate [U, ones] · Vᵀ, with the weights that `residual` gives.
+
+        `noise` is (σ², ρ²).
+        """
         U, V = factors
         U, rank = np.hstack([U, data.ones]), U.shape[1]
         rows, cols = Gaussians.around(U, rank), Gaussians.around(V, rank + 1)
         residual = data.residual(U, V) if residual is None else residual
-        broad, variances = gross_density(data.values), variances.clip(*_VARIANCES)
-        certain = cls(data, broad, rows, cols, variances, tail, residual, np.zeros(len(residual)))
+        broad = gross_density(data.values, data.pattern.cols.spread(data.steps))
+        noise = noise[0].clip(*_VARIANCES), noise[1]
+        certain = cls(data, broad, rows, cols, *noise, tail, residual, np.zeros(len(residual)))
         return certain._swept(cols, tail)[0]
 
     @property
@@ -198,7 +226,7 @@ class Posterior:
     @property
     def spare_entries(self) -> float:
         """The sound entries, less the degrees of freedom that the fit has taken from them."""
-        leverages = self.weights * self.uncertainty / self.data.pattern.cols.spread(self.variances)
+        leverages = self.weights * self.uncertainty / self.entry_variances
         return float(self.responsibilities.sum() - leverages.sum())
 
     @cached_property
@@ -206,9 +234,15 @@ class Posterior:
         return Factors.of(self.data.in_user_units(self.rows.means, self.cols.means), self)
 
     @cached_property
+    def entry_variances(self) -> Array:
+        """ρᵢ²·σⱼ² at each entry."""
+        rows, cols = self.data.pattern.sides
+        return cols.spread(self.variances) * self.row_variances.repeat(rows.counts)
+
+    @cached_property
     def _standardized(self) -> tuple[Array, Array]:
         """The expected squared residuals in units of σ², and σ, at each entry."""
-        variances = self.data.pattern.cols.spread(self.variances)
+        variances = self.entry_variances
         squares = (_misses(self.data, self.residual) + self.uncertainty) / variances
         return np.minimum(squares, 1e15).astype(np.float32), np.sqrt(variances, dtype=np.float32)
 
@@ -241,23 +275,21 @@ class Posterior:
         of_noise = (
             self._pooling / 2 * len(logs) * (math.log(np.mean(1 / self.variances)) + logs.mean())
         )
+        own = self.row_variances
+        of_noise += row_pooling(self.data.steps) / 2 * np.sum(np.log(own) + 1 / own - 1)
         return misfit + float(of_rows + of_cols + of_noise)
 
     @cached_property
     def next(self) -> "Posterior":
         """After one sweep of variational EM: rows, columns, noise, tail."""
-        moved, cautious = self._swept(
-            self.cols.transformed(self._best_basis()), self._better_tail()
-        )
-        return (
-            moved if moved.cost <= self.cost else replace(moved, variances=cautious, tail=self.tail)
-        )
+        cols = self.cols.transformed(self._best_basis())
+        bold, cautious = self._swept(cols, self._better_tail())
+        return bold if bold.cost <= self.cost else cautious
 
-    def _swept(self, cols: Gaussians, tail: Tail) -> tuple["Posterior", Array]:
-        """With σ² by MacKay's update, which is fast but can overshoot; and the σ² of plain EM."""
-        data, side = self.data, self.data.pattern.cols
-        weights = self.weights.astype(float)
-        precisions = weights / side.spread(self.variances)
+    def _swept(self, cols: Gaussians, tail: Tail) -> tuple["Posterior", "Posterior"]:
+        """With the noise by MacKay's update, which is fast but can overshoot; and by plain EM."""
+        data, (by_row, side) = self.data, self.data.pattern.sides
+        precisions = self.weights / self.entry_variances
         rows = row_posteriors(data.pattern.rows, data.values, data.ones, precisions, cols)
 
         prior = ColumnPrior.of(cols, data.shared)
@@ -268,13 +300,24 @@ class Posterior:
         fitted, uncertainty = uncertainties(data.pattern, rows, cols)
         residual = np.subtract(data.values, fitted, out=fitted)
 
-        pooled = self._pooling / np.mean(1 / self.variances)
-        misses = side.sum(weights * _misses(data, residual)) + pooled
-        counts = side.sum(self.responsibilities).astype(float) + self._pooling
-        leverages = side.sum(precisions * uncertainty)
-        variances = (misses / (counts - leverages).clip(1)).clip(*_VARIANCES)
-        moved = Posterior(data, self.broad, rows, cols, variances, tail, residual, uncertainty)
-        return moved, ((misses + leverages * self.variances) / counts).clip(*_VARIANCES)
+        misses, leverages = precisions * _misses(data, residual), precisions * uncertainty
+        sound, pooled = self.responsibilities, self._pooling / np.mean(1 / self.variances)
+        missed = self.variances * side.sum(misses) + pooled
+        counts, used = side.sum(sound).astype(float) + self._pooling, side.sum(leverages)
+        variances = (missed / (counts - used).clip(1)).clip(*_VARIANCES)
+        misses *= side.spread(self.variances / variances)
+        row_variances = row_noise(
+            by_row, self.row_variances, misses, sound - leverages, row_pooling(data.steps)
+        )
+        common = np.mean(1 / row_variances)  # only the prior tells this factor of ρ from σ's
+        variances, row_variances = (variances / common).clip(*_VARIANCES), row_variances * common
+        bold = Posterior(
+            data, self.broad, rows, cols, variances, row_variances, tail, residual, uncertainty
+        )
+        plain = ((missed + used * self.variances) / counts).clip(*_VARIANCES)
+        return bold, replace(
+            bold, variances=plain, row_variances=self.row_variances, tail=self.tail
+        )
 
     def _best_basis(self) -> Array:
         """The change of the columns' coordinates, undone in the rows', that costs least.
@@ -299,6 +342,8 @@ class Posterior:
     def _better_tail(self) -> Tail:
         """ε by a step of EM; and ν one rung up or down, if that fits a sample clearly better."""
         gross = min(max(1 - float(self.responsibilities.mean()), 1e-4), 0.9)
+        if on_coarse_grid(self.data.steps):  # a long tail would fit the mode, and miss the mean
+            return Tail(_DOFS[-1], gross)
         stride, rung = (
             self.data.pattern.size // _TAIL_SAMPLE // 2 * 2 + 1,
             _DOFS.index(self.tail.dof),

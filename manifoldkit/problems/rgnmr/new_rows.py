@@ -8,11 +8,21 @@ from ..._utils.arrays import Array
 from ..robust import cauchy_weights
 from .determinacy import spans_the_rank
 from .estimate import MATCH, Estimate
-from .model import Gaussians, Posterior, Tail, gross_density, row_posteriors, uncertainties
+from .model import (
+    Gaussians,
+    Posterior,
+    Tail,
+    gross_density,
+    row_noise,
+    row_pooling,
+    row_posteriors,
+    uncertainties,
+)
 from .observations import divided
 from .pattern import Pattern
 from .regression import Prior, Regressions, in_doubt, trials_needed
 from .units import line_units
+from .weights import line_medians
 
 _SHARP = 0.01  # a noise variance below which a row can get stuck on its outliers
 
@@ -106,19 +116,32 @@ class NoisyRowModel:
         pattern, values, row_units = _standardized(X, self.centres, self.units)
         V, ones, spread = self.loadings.means, 1 / row_units, pattern.cols.spread
         variances, rounding = spread(self.variances), spread(self.steps**2 / 12)
-        broad, roots = gross_density(values), np.sqrt(variances)
-        precisions = self._first_precisions(pattern, values, ones)
-        for _ in range(4):
+        residual = self._first_residual(pattern, values, ones)
+        broad, own = (
+            gross_density(values, spread(self.steps)),
+            line_medians(pattern.rows, residual**2 / variances).clip(1, 1e12),
+        )
+        noise = variances * pattern.rows.spread(own)
+        precisions = 9 * cauchy_weights(residual, 3 * np.sqrt(noise))
+        pooling = row_pooling(self.steps)
+        for _ in range(5):
             rows = row_posteriors(pattern.rows, values, ones, precisions, self.loadings)
             fitted, uncertainty = uncertainties(pattern, rows, self.loadings)
-            squares = (np.square(values - fitted) + rounding + uncertainty) / variances
-            precisions = self.tail.weigh(squares, roots, broad)[2] / variances
+            misses = np.square(values - fitted) + rounding
+            _, sound, weights = self.tail.weigh(
+                (misses + uncertainty) / noise, np.sqrt(noise), broad
+            )
+            precisions = weights / noise
+            freedom = sound - precisions * uncertainty
+            own = row_noise(pattern.rows, own, precisions * misses, freedom, pooling)
+            noise = variances * pattern.rows.spread(own)
+            precisions = weights / noise
         completed = self.centres + rows.means * row_units @ V.T * self.units
         completed[(pattern.rows.counts < self.needed) & (not guess)] = np.nan
         return completed
 
-    def _first_precisions(self, pattern: Pattern, values: Array, ones: Array) -> Array:
-        """From a robust fit. The model's own weights would reject all that a rough fit misses."""
+    def _first_residual(self, pattern: Pattern, values: Array, ones: Array) -> Array:
+        """Of a robust fit. The model's own weights would reject all that a rough fit misses."""
         V, spread = self.loadings.means, pattern.cols.spread
         residual, variances = values - pattern.sample(ones, V[:, -1:]), spread(self.variances)
         if np.median(self.variances) < _SHARP and (rank := V.shape[1] - 1):
@@ -127,13 +150,13 @@ class NoisyRowModel:
             residual -= pattern.sample(
                 plain.coefficients(pattern, residual / spread(roots)), V[:, :-1]
             )
-            return 9 * cauchy_weights(residual, 3 * np.sqrt(variances))
+            return residual
         centred = residual
         for slack in (1.0, 0.2, 0.04):
             precisions = 5 * cauchy_weights(residual, 2 * np.sqrt(variances + slack))
             U = row_posteriors(pattern.rows, values, ones, precisions, self.loadings).means
             residual = centred - pattern.sample(U[:, :-1], V[:, :-1]) if V.shape[1] > 1 else centred
-        return 9 * cauchy_weights(residual, 3 * np.sqrt(variances))
+        return residual
 
 
 def _standardized(X: Array, centres: Array, units: Array) -> tuple[Pattern, Array, Array]:
@@ -144,4 +167,5 @@ def _standardized(X: Array, centres: Array, units: Array) -> tuple[Pattern, Arra
         divided(X[rows, cols] - centres[cols], units[cols]),
     )
     row_units = line_units(pattern.rows, values, raise_small=False)
+    row_units[row_units > 1] *= 10  # all the way to a typical row's size, and so to its noise
     return pattern, values / row_units[rows], row_units[:, None]

@@ -125,6 +125,22 @@ class Pattern:
         self.cols = Side(cols, rows, np.bincount(cols, minlength=shape[1]), matrix.T)
         self.sides = self.rows, self.cols
 
+    @cached_property
+    def blocky(self) -> bool:
+        """Whether rows share more columns, or fewer, than they would if the gaps were independent.
+
+        Such gaps have a rank of their own, which the data then seems to have too.
+        """
+        probes = np.linspace(0, self.shape[0] - 1, 4).astype(int)
+        seen = np.zeros((self.shape[1], len(probes)), np.float32)
+        for k, row in enumerate(probes):
+            seen[self.cols.index[self._starts[row] : self._starts[row + 1]], k] = 1
+        shares = self.cols.counts @ seen / self.size
+        shared = self.rows.multiply(np.ones(self.size, np.float32), seen)
+        expected = self.rows.counts[:, None] * shares
+        variances = expected * (1 - shares) * (1 - self.density) + 0.5
+        return bool(np.median((shared - expected) ** 2 / variances, axis=0).max() > 3)
+
     def sample(self, U: Array, V: Array) -> Array:
         """The entries of U·Vᵀ on Ω."""
         values, Vt = np.empty(self.size, U.dtype), np.ascontiguousarray(V.T)

@@ -30,7 +30,7 @@ class RobustCompletion(Problem):
     zero if most of them are. Lines far larger or smaller than the rest count in units of their
     own. Its step is `SmoothRGNMR`.
 
-    There are no offsets, and one noise level serves all the columns. For real tables use `complete`.
+    There are no offsets, and one noise level serves all columns. For real tables use `complete`.
 
     Parameters
     ----------

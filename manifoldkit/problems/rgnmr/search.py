@@ -29,7 +29,7 @@ def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) 
         # The nonzero entries are spikes on a matrix of zeros, unless they repeat as counts do.
         spikes = np.abs(data.values * data.pattern.cols.spread(data.col_units))[data.values != 0]
         U = U * (2 * len(np.unique(np.log(spikes + 1e-300).round(6))) <= len(spikes))
-    rank = min(max_rank, data.highest_rank)
+    rank = 1 if data.pattern.blocky else min(max_rank, data.highest_rank)
     return Estimate.of(data, U[:, :rank], V[:, :rank], np.zeros((len(V), data.n_offsets)))
 
 
@@ -75,7 +75,7 @@ def gauss_newton(estimate: Estimate, scale: float) -> Move:
         weights,
         z,
         ridge=Ridge(prior.precision, coefficients - prior.mean),
-        accuracy=min(max(10 * estimate.misfit, 0.003), 0.1),  # far off, more would be wasted
+        accuracy=_accuracy(estimate.misfit),
     )
 
     # The linearization leaves out a term as large as the residual, so on noisy data a full step
@@ -93,6 +93,12 @@ def gauss_newton(estimate: Estimate, scale: float) -> Move:
     size = math.hypot(norm(correction.A), norm(correction.B))
     change = scale * size / (norm(moved.model.values) or 1.0)
     return Move(moved, gain / (estimate.freedom * pattern.size), change)
+
+
+def _accuracy(misfit: float) -> float:
+    """For the inner solve. Far off, much would be wasted; near the end, it can save a step."""
+    needed = EXACT / (2 * misfit + EXACT)
+    return min(needed, 0.003) if needed > 1e-5 else min(max(10 * misfit, 0.003), 0.1)
 
 
 def _fall(weights: Array, before: Array, after: Array) -> float:
@@ -143,15 +149,19 @@ class Search:
 
     @property
     def may_have_spare_rank(self) -> bool:
-        """Whether the fit is exact, yet leaves long lines open or spends a component on a spike."""
+        """Whether the fit is exact, but with gaps in blocks, open lines or a spike."""
         if not (self.done and self.estimate.exact):
             return False
         support, sides = self.support, self.estimate.data.pattern.sides
         left, _, right = self.estimate.model
         spike = np.max(left[:, -1] ** 2) * np.max(right[:, -1] ** 2) > 0.1
-        return spike or any(
-            np.any(~known & ~unresolved & (side.counts > 2 * self.estimate.rank))
-            for known, unresolved, side in zip(support[:2], support.unresolved, sides)
+        return (
+            spike
+            or self.estimate.data.pattern.blocky
+            or any(
+                np.any(~known & ~unresolved & (side.counts > 2 * self.estimate.rank))
+                for known, unresolved, side in zip(support[:2], support.unresolved, sides)
+            )
         )
 
     def explains_as_much_as(self, other: "Search") -> bool:
@@ -173,7 +183,8 @@ class Search:
     def advance(self, rng: np.random.Generator) -> "Search":
         """One step. When progress slows, look at the rank; when it ends, at the stuck lines."""
         estimate, gain, change = gauss_newton(self.estimate, self.scale)
-        scale = max(EXACT if estimate.exact else estimate.scale, 0.03 * self.scale)
+        lag = 0.03 * self.scale * (estimate.misfit > 1e-6)  # lets slow lines keep up, early on
+        scale = max(EXACT if estimate.exact else estimate.scale, lag)
         progress = 1 - estimate.misfit / max(self.estimate.misfit, EXACT)
         settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * self.scale
         search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
@@ -192,6 +203,8 @@ class Search:
     @property
     def _is_noisy(self) -> bool:
         """Whether the misfit is so large, even at a higher rank, that EM should take over."""
+        if self.estimate.data.pattern.blocky and not self.estimate.data.steps.any():
+            return False  # the rank rises by one at a time, and each helps little
         little_help = self.lower and self.estimate.misfit > 0.75 * self.lower.misfit
         return self.estimate.relative_misfit > (0.2 if little_help else 0.7)
 
@@ -220,7 +233,7 @@ class Search:
                 return self
             return Search(lower, lower.scale, lower.rank, repairs=self.repairs, joined=self.joined)
         count = max(rank // 2, 4)
-        room = min(self.max_rank - rank, count)
+        room = min(self.max_rank - rank, 1 if data.pattern.blocky else count)
         while room and data.degrees_of_freedom(rank + room) >= data.pattern.size:
             room -= 1
         if room <= 0 or (not settled and self.age < 2):

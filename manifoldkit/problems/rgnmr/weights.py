@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..robust import cauchy_weights, huber_weights, order_statistic
-from .pattern import Pattern
+from .pattern import Pattern, Side
 
 
 def standardize(residual: Array, scale: float) -> Array:
@@ -29,6 +29,14 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
     if by_col.max() > 1:
         np.maximum(scales, pattern.cols.spread(by_col), out=scales)
     return scales
+
+
+def line_medians(side: Side, values: Array) -> Array:
+    """The median of each line; zero for an empty one."""
+    medians = np.zeros(side.size)
+    for lines, entries, present in side.batches(side.counts > 0):
+        medians[lines] = order_statistic(values[entries], present, side.counts[lines] // 2)
+    return medians
 
 
 def smooth_weights(pattern: Pattern, z: Array) -> Array:
