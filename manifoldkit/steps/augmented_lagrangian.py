@@ -39,6 +39,7 @@ _SLOPE_PER_WIDTH = 0.6  # and it has kept pace with the widths;
 _LONGEST_ROUND = 40  # it also ends after this many steps
 _NARROWING, _NARROWEST = 0.4, 1e-9  # the factor for the widths, and its least product
 _EASY_ROUND = 6  # steps of L-BFGS, or half as many of Newton's
+_LARGE = 20_000  # unknowns
 _SLOW = 0.25  # of the gap before
 
 
@@ -160,7 +161,9 @@ class AugmentedLagrangian(Step):
             this_round = Round(smoothings, units.slope(following), there.gap)
             descent.new_function(factor)
             if factor < 1:
-                progress = progress._replace(failures=0)
+                progress = progress._replace(failures=0, unsettled=0)
+            elif factor > 1:
+                progress = progress._replace(lowest_mismatch=math.inf)
 
         return Iterate(
             there.point,
@@ -179,9 +182,8 @@ class AugmentedLagrangian(Step):
         if descent.narrowing <= _NARROWEST and progress.waited > 50:  # as when there is no solution
             return True
         patience = 8 if descent.is_newton else max(50, progress.steps // 5)
-        return progress.is_over(
-            current.change / descent.variables.unit(current.point), tol, patience
-        )
+        change = current.change / descent.variables.unit(current.point)
+        return progress.is_over(change, tol, patience, eager=problem.manifold.dim > _LARGE)
 
     def restart(
         self, problem: Problem, current: Iterate[LagrangianState]
@@ -192,7 +194,7 @@ class AugmentedLagrangian(Step):
             return self.begin(problem, Trace(problem, current.point), {}, width=1e-3)
         if not (stricter := progress.stricter(current.cost)):
             return None
-        if not progress.seems_stationary:  # it was stuck, so the units may have been wrong
+        if progress.is_stuck:  # the units may have been wrong
             fresh = self.begin(problem, here.trace, current.slopes or {}, width=0.1)
             progress = fresh.state.progress._replace(checked=stricter.checked)
             return fresh.with_state(fresh.state._replace(progress=progress))
@@ -234,6 +236,11 @@ def _narrowing(
     done: bool,
 ) -> float:
     """The factor for the widths. Narrow ones speed up the multipliers, but slow the descent."""
+    if descent.is_unaided and not found.blocked and progress.unsettled < 100:
+        # L-BFGS alone pays for every narrowing, so keep the two residuals level (He et al., 2000).
+        if progress.mismatch < progress.slope:
+            hard = this_round.steps > _EASY_ROUND and progress.mismatch < 0.1 * progress.slope
+            return 1 / _NARROWING if hard and descent.narrowing < 0.1 else 1.0
     stuck = progress.failures > 0 and progress.mismatch >= progress.residual
     slow = there.gap > _SLOW * this_round.last_gap
     easy = this_round.steps <= _EASY_ROUND / (2 if descent.is_newton else 1)

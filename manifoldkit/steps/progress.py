@@ -13,10 +13,12 @@ class Progress(NamedTuple):
     ----------
     first_slope, first_cost
         The norm of the gradient and the cost at the start.
-    residual, mismatch
-        The larger of the relative gradient and the mismatch of the multipliers; and the latter.
+    slope, mismatch
+        The gradient relative to the first, and the mismatch of the multipliers.
     mark, waited, steps
         The residual when it last gained a digit, the steps since, and all steps.
+    lowest_mismatch, unsettled
+        The lowest so far, and the steps since.
     failures
         The line searches in a row that found nothing.
     strictness
@@ -27,14 +29,20 @@ class Progress(NamedTuple):
 
     first_slope: float
     first_cost: float
-    residual: float = 1.0
+    slope: float = 1.0
     mismatch: float = 1.0
     mark: float = math.inf
     waited: int = 0
     steps: int = 0
+    lowest_mismatch: float = math.inf
+    unsettled: int = 0
     failures: int = 0
     strictness: float = 1.0
     checked: tuple[float, float] = (math.inf, math.inf)
+
+    @property
+    def residual(self) -> float:
+        return max(self.slope, self.mismatch)
 
     @property
     def digits(self) -> float:
@@ -42,29 +50,36 @@ class Progress(NamedTuple):
         return -math.log10(max(self.mark, 1e-16))
 
     @property
-    def seems_stationary(self) -> bool:
-        """Whether the residual is small enough for the check, if the start had the right scale."""
-        return self.residual <= _PASSES
+    def is_stuck(self) -> bool:
+        """Whether the run, if it ended here, ended far from its aim."""
+        return self.residual > 10 * _PASSES
 
     def after(self, slope: float, mismatch: float, moved: bool) -> "Progress":
         """The progress after one more step."""
-        residual = max(slope / (self.first_slope or 1.0), mismatch)
-        mark, waited = (residual, 0) if residual < self.mark / 10 else (self.mark, self.waited + 1)
+        slope = slope / (self.first_slope or 1.0)
+        residual = max(slope, mismatch)
+        digit = (residual, 0) if residual < self.mark / 10 else (self.mark, self.waited + 1)
+        settling = mismatch < self.lowest_mismatch
+        lowest = (mismatch, 0) if settling else (self.lowest_mismatch, self.unsettled + 1)
         failures = 0 if moved else self.failures + 1
         return Progress(
-            *self[:2], residual, mismatch, mark, waited, self.steps + 1, failures, *self[8:]
+            *self[:2], slope, mismatch, *digit, self.steps + 1, *lowest, failures, *self[-2:]
         )
 
-    def is_over(self, change: float, tol: float, patience: int) -> bool:
+    def is_over(self, change: float, tol: float, patience: int, eager: bool) -> bool:
         """Whether the residual is at `tol`, or at what rounding allows, or has ceased to fall.
 
-        Where the check would pass, a digit may take `patience` steps.
+        Where the check would pass, a digit may take `patience` steps. If steps are costly, it is
+        `eager` to try the check a digit earlier.
         """
-        tol, passes = tol * self.strictness, self.residual <= _PASSES * self.strictness
+        tol = tol * self.strictness
+        passes = self.residual <= (10 if eager else 1) * _PASSES * self.strictness
         settled = change <= tol if passes else 0 < change <= 1e-3 * tol
         if self.residual <= tol or (settled and self.mismatch <= 10 * tol):
             return True
-        return self.waited > (patience if passes else max(500, self.steps / 2))
+        if passes:
+            return self.waited > patience or (eager and self.steps > 500)
+        return self.waited > max(500, 0.8 * self.steps)
 
     def stricter(self, cost: float) -> "Progress | None":
         """The aims after a failed check, or `None` if nothing was gained since the one before."""
@@ -75,6 +90,6 @@ class Progress(NamedTuple):
             mark=self.residual,
             waited=0,
             failures=0,
-            strictness=min(self.strictness, 1e-2 * self.residual / _PASSES),
+            strictness=min(self.strictness, 0.04 * self.residual / _PASSES),
             checked=(self.residual, cost),
         )

@@ -43,6 +43,12 @@ class NewtonDescent(Descent):
     def is_newton(self) -> bool:
         return self._jacobian is not None
 
+    @property
+    def is_unaided(self) -> bool:
+        """Whether the problem is too large for Newton's method, and has no stiff diagonal."""
+        prices = self._prices
+        return bool(prices and prices.final and prices.total == math.inf and not self._diagonal)
+
     def new_function(self, factor: float) -> None:
         """Take note that the multipliers have changed, and that the widths have this factor."""
         self.curvature.stretch(factor)

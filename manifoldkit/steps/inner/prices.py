@@ -17,7 +17,7 @@ from .sparsity import Pattern
 MOST_NUMBERS = 2**23
 """In a Jacobian or a factor. Larger problems keep to L-BFGS, whose memory is linear."""
 
-_MOST_BLOCKS = 20_000
+_MOST_BLOCKS = 8_000
 _FLOPS = 1.5e4  # in a microsecond of dense algebra
 
 
