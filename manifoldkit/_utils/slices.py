@@ -36,6 +36,13 @@ def lengths(a: Array, axis: Any) -> Array:
     return np.sqrt(squares)
 
 
+def short_axis_outermost(a: Array) -> Array:
+    """The same array, stored so that NumPy's inner loops do not run over a short last axis."""
+    if a.size < 3000 or a.shape[-1] > 4:
+        return a
+    return np.ascontiguousarray(a.transpose(-1, *range(a.ndim - 1))).transpose(*range(1, a.ndim), 0)
+
+
 @lru_cache(256)
 def _layout(shape: tuple[int, ...], axis: Any) -> tuple[tuple[int, ...], int]:
     """The reduced shape; and the size of a slice if its axes are the last ones, else zero."""

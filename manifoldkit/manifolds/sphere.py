@@ -7,7 +7,7 @@ import numpy as np
 from .._utils.arrays import Array
 from .._utils.inputs import check_count
 from .._utils.linalg import dot, norm, ratio
-from .._utils.slices import lengths
+from .._utils.slices import lengths, short_axis_outermost
 from .base import Manifold, entries, name_of, on_arrays
 from .fused import Differentiated, fused
 
@@ -81,6 +81,7 @@ class Sphere(Manifold):
 
     def _diagonals(self, x: Array, y: Array) -> tuple[Array, Array, Array, Array, Array]:
         """x − y, x + y, their lengths and the angle, which from these has all its digits."""
+        x, y = short_axis_outermost(x), short_axis_outermost(y)
         minus, plus = x - y, x + y
         a, b = np.sqrt(dot(minus, minus)), np.sqrt(dot(plus, plus))
         if (opposite := b < 1e-15).any():  # every direction leads there: take one

@@ -1,15 +1,10 @@
 """Which parts of a recorded cost are affine."""
 
-import autograd.numpy as anp
-from autograd.numpy.numpy_boxes import ArrayBox
-from autograd.numpy.numpy_wrapper import array_from_args, concatenate_args
-
-from .. import atoms
 from .tape import Key, Operation, Tape
 
-_SUMS = {anp.add, anp.subtract, anp.negative, anp.sum, anp.mean, anp.reshape, anp.ravel}
-_SUMS |= {anp.transpose, anp.diff, ArrayBox.__getitem__, concatenate_args, array_from_args}
-_PRODUCTS = {anp.multiply, anp.matmul, anp.dot, anp.einsum, atoms.matmul}
+_SUMS = {"add", "subtract", "negative", "sum", "mean", "diff", "reshape", "ravel", "transpose"}
+_SUMS |= {"__getitem__", "concatenate_args", "array_from_args", "_array_from_scalar_or_array"}
+_PRODUCTS = {"multiply", "matmul", "dot", "einsum"}
 
 
 def feeds_a_function(tape: Tape, key: Key) -> bool:
@@ -36,6 +31,7 @@ def has_affine_argument(tape: Tape, key: Key) -> bool:
 
 
 def _is_affine(operation: Operation, n_varying: int) -> bool:
-    if operation.function is anp.true_divide:
+    name = operation.function.__name__
+    if name in ("divide", "true_divide"):
         return operation.places == (0,)
-    return operation.function in _SUMS or (operation.function in _PRODUCTS and n_varying == 1)
+    return name in _SUMS or (name in _PRODUCTS and n_varying == 1)

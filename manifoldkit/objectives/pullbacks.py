@@ -79,7 +79,7 @@ def pull_back(operation: Any, value: Any, arguments: Any, outer: Any) -> Iterabl
             return shares
     if function not in primitive_vjps:
         raise _no_derivative(function.__name__)
-    if function is anp.linalg.norm and (order := _order(*arguments, **operation.options)):
+    if function.__name__ == "norm" and (order := _order(*arguments, **operation.options)):
         raise _no_derivative(f"norm(x, {order})")
     try:
         return primitive_vjps[function](places, value, arguments, operation.options)(outer)

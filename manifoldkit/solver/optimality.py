@@ -26,6 +26,7 @@ class Probe(NamedTuple):
     changes: dict[Key, Array]
     gradient: Array
     weights: dict[Key, Any]
+    is_flat: bool
 
 
 class Optimality:
@@ -54,7 +55,7 @@ class Optimality:
             key: trace.atoms[key].atom.project(u) for key, u in slopes.items() if key in trace.atoms
         }
         replay = trace.with_slopes(self.slopes)
-        self._gradient = trace.differentiate(replay)[1]
+        self._gradient, self._weights = trace.differentiate(replay)[1], replay.weights
 
         found = survey(problem.manifold, self._probe, point)
         self._scales, self.n_evals = (
@@ -75,7 +76,7 @@ class Optimality:
             if key in self.slopes
         )
         self.cost_scale = self._typical * length
-        self.flat = bool(problem.manifold.dim) and not self._typical and not self._gradient.any()
+        self.flat = bool(problem.manifold.dim) and all(probe.is_flat for probe in found.probes)
         slope = norm(self._scales * self._gradient) if problem.manifold.dim else 0.0
         self.gradient = _ratio(slope, self._typical)
         self.infeasibility = max(
@@ -86,6 +87,20 @@ class Optimality:
             (self._mismatch(key, replay.weights[key]) for key in self.slopes), default=0.0
         )
         self.residual = float(np.max([self.gradient, self.complementarity, self.infeasibility]))
+
+    def explains_the_cost(self, negligible: float) -> bool:
+        """Whether h(z) = ⟨u, z⟩ holds to five digits of the cost, or to a share of `cost_scale`.
+
+        Far from the origin, residuals that matter are small beside a move of the reference length.
+        """
+        trace, gap = self.trace, 0.0
+        for key in self.slopes.keys() - trace.constraints:
+            operation, u, weight = trace.atoms[key], self.slopes[key], np.abs(self._weights[key])
+            atom, z = operation.atom, operation.argument
+            paired = atom.spread(weight, z) * (u.conj() * (z - atom.softness / 2 * u)).real
+            gap += np.sum(weight * operation.value) - paired.sum()
+        size = abs(trace.cost) + _magnitude(trace, self._weights)
+        return bool(gap <= 1e-5 * size + negligible * self.cost_scale)
 
     def constraints_conflict(self) -> bool:
         """Whether the multipliers prove that no point nearby is feasible (Farkas' lemma).
@@ -105,7 +120,14 @@ class Optimality:
             key: there.atoms[key].argument - here[key].argument for key in here.keys() & there.atoms
         }
         replay = there.shaken(self.slopes, self._rng)
-        return Probe(changes, there.differentiate(replay)[1], replay.weights)
+        gradient = there.differentiate(replay)[1]
+        # Where subtracted atoms cancel the others, the cost is level though its terms are not.
+        size = abs(there.cost) + _magnitude(there, replay.weights)
+        level = abs(there.cost - self.trace.cost) <= 1e-12 * size
+        is_flat = level and norm(there.differentiate(there.with_slopes({}))[1]) <= 1e-13 * norm(
+            gradient
+        )
+        return Probe(changes, gradient, replay.weights, is_flat)
 
     def _mismatch(self, key: Key, weight: Any) -> float:
         operation, u, size = self.trace.atoms[key], self.slopes[key], self.sizes[key]
@@ -119,6 +141,11 @@ class Optimality:
             norm(weight * atom.slope(z + size)), norm(weight * atom.slope(-z - size))
         )
         return _ratio(norm(weight * miss), extent)
+
+
+def _magnitude(trace: Trace, weights: Mapping[Key, Any]) -> float:
+    """The size of the cost's atoms, with none cancelling another."""
+    return sum(np.abs(weights[key] * each.value).sum() for key, each in trace.atoms.items())
 
 
 def _size(trace: Trace, key: Key, changes: list[Array]) -> Any:

@@ -24,9 +24,11 @@ def look_around(problem: Problem, point: Point, cost: float) -> Verdict:
         n_evals += 1
         with suppress(*OUT_OF_DOMAIN):
             there = Trace(problem, other)
-            if any(each.any() for each in there.violations().values()) or there.cost > cost:
+            rounding = 1e-13 * sum(np.abs(each.value).sum() for each in there.atoms.values())
+            rise = there.cost - cost
+            if any(each.any() for each in there.violations().values()) or rise > rounding:
                 rises = True
-            elif there.cost < cost:
+            elif rise < -rounding:
                 reason = f"The cost is flat here, but lower further out. {_REMEDY}"
                 return Verdict(False, reason, n_evals)
     if rises:

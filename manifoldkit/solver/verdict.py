@@ -65,7 +65,7 @@ def judge(problem: Problem, answer: Iterate[Any], tol: float, strict: bool = Fal
     finding = _UNDEFINED
     if answer.slopes is not None:
         with suppress(*OUT_OF_DOMAIN):
-            finding = _by_multipliers(problem, answer, max(TOLERANCE, 10 * tol))
+            finding = _by_multipliers(problem, answer, tol)
     if finding.inconclusive and not problem.constraints:
         with suppress(*OUT_OF_DOMAIN):
             finding = _by_hull(problem, answer, tol, strict)
@@ -93,11 +93,13 @@ def _by_hull(problem: Problem, answer: Iterate[Any], tol: float, strict: bool) -
     return finding
 
 
-def _by_multipliers(problem: Problem, answer: Iterate[Any], tol: float) -> Finding:
-    check = Optimality(problem, answer.point, answer.slopes or {})
+def _by_multipliers(problem: Problem, answer: Iterate[Any], aim: float) -> Finding:
+    check, tol = Optimality(problem, answer.point, answer.slopes or {}), max(TOLERANCE, 10 * aim)
     details = _describe(check, tol, margin=min(max(10 * check.residual, 1e-8), 1e-5))
     status, reason = Status.STALLED, f"The optimality conditions are off by {check.residual:.1g}."
-    if check.residual <= tol:
+    if check.residual <= tol and not check.explains_the_cost(100 * max(aim, 1e-12)):
+        reason = "Some terms of the cost are taken to be on their kinks, but are not small in it."
+    elif check.residual <= tol:
         status = Status.CONVERGED
         reason = f"The optimality conditions hold to {check.residual:.1g}."
     elif not details["feasible"]:

@@ -20,11 +20,11 @@ from ..objectives.lagrangian import Lagrangian, Smoothings, infeasibility
 from ..objectives.tape import Key
 from ..objectives.trace import Trace
 from .base import Iterate, Step
-from .inner.line_search import Found
 from .inner.newton import NewtonDescent
+from .inner.progress import Progress
+from .inner.rounds import NARROWEST, Round
 from .inner.variables import Variables
-from .progress import Progress
-from .widths import (
+from .inner.widths import (
     first_smoothings,
     first_variables,
     narrowed,
@@ -33,23 +33,7 @@ from .widths import (
     without_concave,
 )
 
-_GAIN = 0.1  # a round is done when a step gains less than this share of the gap,
-_FALL = 0.4  # the gradient has fallen to this share,
-_SLOPE_PER_WIDTH = 0.6  # and it has kept pace with the widths;
-_LONGEST_ROUND = 40  # it also ends after this many steps
-_NARROWING, _NARROWEST = 0.4, 1e-9  # the factor for the widths, and its least product
-_EASY_ROUND = 6  # steps of L-BFGS, or half as many of Newton's
 _LARGE = 20_000  # unknowns
-_SLOW = 0.25  # of the gap before
-
-
-class Round(NamedTuple):
-    """One inner minimization: its smoothings, its first gradient, the gap before, its steps."""
-
-    smoothings: Smoothings
-    slope: float
-    last_gap: float = math.inf
-    steps: int = 0
 
 
 class Units(NamedTuple):
@@ -132,56 +116,44 @@ class AugmentedLagrangian(Step):
         evaluate = partial(_evaluate, problem, here.smoothings, units.ceiling)
 
         found = descent.step(problem, evaluate, here)
-        there = following = found.sample or here
-        moved = descent.length > descent.variables.rounding
-        slope, n_evals = units.slope(there), found.n_evals
-        progress = progress.after(slope, there.mismatch(), moved)
-        this_round, descent.digits = (
-            this_round._replace(steps=this_round.steps + 1),
-            progress.digits,
-        )
+        there = found.sample or here
+        moved = not descent.variables.is_rounding(descent.length, there.point)
+        progress = progress.after(units.slope(there), there.mismatch(), moved)
+        descent.digits = progress.digits
+        this_round = this_round._replace(steps=this_round.steps + 1)
+        state, n_evals = LagrangianState(there, this_round, descent, progress, units), found.n_evals
 
-        # The round is done when more descent would gain less than new multipliers would change.
         gain = max(here.value - there.value, -0.5 * float(here.gradient @ found.move))
-        pace = _SLOPE_PER_WIDTH * progress.first_slope * descent.narrowing
-        done = gain <= _GAIN * there.gap and slope <= min(_FALL * this_round.slope, pace)
-        if done or not moved or found.blocked or this_round.steps >= _LONGEST_ROUND:
+        done = this_round.is_done(gain, there.gap, descent, progress)
+        if done or not moved or found.blocked or this_round.is_long:
             changed = abs(there.trace.cost - progress.first_cost) > 0.1 * abs(progress.first_cost)
             if changed and units.variables.are_outgrown(there.point):
                 fresh = self.begin(problem, there.trace, there.slopes)
                 return replace(fresh, change=descent.length, n_evals=n_evals + fresh.n_evals)
-            factor = _narrowing(there, this_round, descent, progress, found, done)
-            smoothings = narrowed(this_round.smoothings, factor)
-            if this_round.steps >= _LONGEST_ROUND:  # perhaps the units were misjudged
-                smoothings = widened(smoothings, there.trace)
+            if this_round.is_long:  # perhaps the units were misjudged
                 n_evals += descent.rescale(problem, evaluate, there.point)
                 descent.look_for_stiffness(there)
-            smoothings = recentred(smoothings, there)
-            following = Lagrangian(there.trace, without_concave(smoothings, there))
-            this_round = Round(smoothings, units.slope(following), there.gap)
-            descent.new_function(factor)
-            if factor < 1:
-                progress = progress._replace(failures=0, unsettled=0)
-            elif factor > 1:
-                progress = progress._replace(lowest_mismatch=math.inf)
+            factor = this_round.narrowing(there.gap, descent, progress, done, found.blocked)
+            state = _next_round(state, factor)
 
         return Iterate(
             there.point,
             there.trace.cost,
             descent.length,
-            LagrangianState(following, this_round, descent, progress, units),
+            state,
             {"residual": progress.residual, "width": descent.narrowing},
             n_evals,
-            finished=progress.failures > 4,
+            finished=state.progress.failures > 4,
             slopes=there.slopes,
             infeasibility=infeasibility(there.trace, this_round.smoothings),
         )
 
     def vanished(self, problem: Problem, current: Iterate[LagrangianState], tol: float) -> bool:
         descent, progress = current.state.descent, current.state.progress
-        if descent.narrowing <= _NARROWEST and progress.waited > 50:  # as when there is no solution
+        if descent.narrowing <= NARROWEST and progress.waited > 50:  # as when there is no solution
             return True
-        patience = 8 if descent.is_newton else max(50, progress.steps // 5)
+        costly = descent.is_newton and problem.manifold.dim > 1000
+        patience = 8 if costly else max(50, progress.steps // 5)
         change = current.change / descent.variables.unit(current.point)
         return progress.is_over(change, tol, patience, eager=problem.manifold.dim > _LARGE)
 
@@ -189,7 +161,7 @@ class AugmentedLagrangian(Step):
         self, problem: Problem, current: Iterate[LagrangianState]
     ) -> Iterate[LagrangianState] | None:
         """Go on with stricter aims, for as long as that gains something."""
-        here, this_round, descent, progress, units = current.state
+        here, _, descent, progress, _ = current.state
         if current.point is not here.point:  # the smoothing led away from a lower basin
             return self.begin(problem, Trace(problem, current.point), {}, width=1e-3)
         if not (stricter := progress.stricter(current.cost)):
@@ -201,14 +173,9 @@ class AugmentedLagrangian(Step):
         # Narrow widths magnify rounding errors. With settled multipliers, wider ones do as well.
         settled = progress.mismatch < 1e-3 * progress.residual
         factor = min(100, 1 / descent.narrowing) if settled else 1
-        smoothings = recentred(narrowed(this_round.smoothings, factor), here)
-        here = Lagrangian(here.trace, without_concave(smoothings, here))
-        descent.new_function(factor)
-        evaluate = partial(_evaluate, problem, here.smoothings, math.inf)
+        state = _next_round(current.state._replace(progress=stricter), factor)
+        evaluate = partial(_evaluate, problem, state.here.smoothings, math.inf)
         n_evals = descent.rescale(problem, evaluate, here.point)
-        state = LagrangianState(
-            here, Round(smoothings, units.slope(here)), descent, stricter, units
-        )
         return replace(current, state=state, finished=False, n_evals=n_evals)
 
     def advice(self, last: Iterate[LagrangianState]) -> str:
@@ -220,29 +187,21 @@ class AugmentedLagrangian(Step):
         )
 
 
+def _next_round(state: LagrangianState, factor: float) -> LagrangianState:
+    """Update the multipliers, and multiply the widths by `factor`. It takes no evaluation."""
+    end, last, descent, progress, units = state
+    smoothings = narrowed(last.smoothings, factor)
+    if last.is_long:
+        smoothings = widened(smoothings, end.trace)
+    smoothings = recentred(smoothings, end.trace, last.multipliers(end, descent))
+    here = Lagrangian(end.trace, without_concave(smoothings, end))
+    descent.new_function(factor)
+    fresh = Round(smoothings, units.slope(here), 0, end.gap, end.slopes)
+    return LagrangianState(here, fresh, descent, progress.with_widths(factor), units)
+
+
 def _evaluate(problem: Problem, smoothings: Smoothings, ceiling: float, point: Point) -> Lagrangian:
     trace = Trace(problem, point)
     if not infeasibility(trace, smoothings) <= ceiling:  # out there it may have no lower bound
         raise NotFinite("A constraint is violated too much.")
     return Lagrangian(trace, smoothings)
-
-
-def _narrowing(
-    there: Lagrangian,
-    this_round: Round,
-    descent: NewtonDescent,
-    progress: Progress,
-    found: Found,
-    done: bool,
-) -> float:
-    """The factor for the widths. Narrow ones speed up the multipliers, but slow the descent."""
-    if descent.is_unaided and not found.blocked and progress.unsettled < 100:
-        # L-BFGS alone pays for every narrowing, so keep the two residuals level (He et al., 2000).
-        if progress.mismatch < progress.slope:
-            hard = this_round.steps > _EASY_ROUND and progress.mismatch < 0.1 * progress.slope
-            return 1 / _NARROWING if hard and descent.narrowing < 0.1 else 1.0
-    stuck = progress.failures > 0 and progress.mismatch >= progress.residual
-    slow = there.gap > _SLOW * this_round.last_gap
-    easy = this_round.steps <= _EASY_ROUND / (2 if descent.is_newton else 1)
-    wanted = found.blocked or ((done or stuck) and (slow or easy) and progress.mismatch > 1e-13)
-    return _NARROWING if wanted and descent.narrowing > _NARROWEST else 1.0

@@ -14,19 +14,18 @@ from .penalized import as_penalized
 from .relay import Relay, Stage
 from .space_dilation import SpaceDilation
 
-_LAGRANGIAN = AugmentedLagrangian()
-_CONSTRAINED = Relay([_LAGRANGIAN])
-_WITH_ATOMS = Relay([_LAGRANGIAN, SpaceDilation()])
-_SMALL = Relay([Deflected(), SpaceDilation()], turns=[90])
-_LARGE = Relay([Deflected(), LBFGS(), SpaceDilation()], turns=[90, 10_000])
+_LAGRANGIAN, _DILATION = AugmentedLagrangian(), SpaceDilation()
 
 
 class Auto(Relay):
-    """Choose the step by what the cost shows.
+    """Choose the step by what the cost shows. Each takes over when the one before stalls.
 
-    With atoms or constraints it is `AugmentedLagrangian`. Any other cost gets up to 90 `Deflected`
-    steps, which solve an easy problem; and then, with over 1,500 unknowns or a preconditioner,
-    `LBFGS`. If these stall on a problem without constraints, `SpaceDilation` takes over.
+    - With atoms or constraints: `AugmentedLagrangian`. `ProximalGradient` goes first if the only
+      atom is a strong `l1` or `l21` of a point on Sphere or Stiefel.
+    - Without: up to 90 `Deflected` steps, which solve an easy problem. Then `SpaceDilation`; or
+      `LBFGS`, with over 1,500 unknowns or a preconditioner. If the cost calls `abs`, that gets
+      1,000 steps, and `AugmentedLagrangian` follows.
+    - Last, unless there are constraints: `SpaceDilation`.
     """
 
     def __init__(self) -> None:
@@ -36,15 +35,26 @@ class Auto(Relay):
         return "Auto()"
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[Stage]:
-        n_evals = 0
-        if problem.constraints or problem.readable_cost:
-            trace, n_evals = Trace(problem, point), 1
-            if trace.has_atoms:
-                if penalized := as_penalized(problem, trace):
-                    return Relay([penalized, _LAGRANGIAN], turns=[3000]).init(problem, point)
-                relay = _CONSTRAINED if problem.constraints else _WITH_ATOMS
-                return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace, {}))
-        preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)
-        large = problem.manifold.dim > DENSE_LIMIT or preconditioned
-        start = (_LARGE if large else _SMALL).init(problem, point)
-        return replace(start, n_evals=start.n_evals + n_evals)
+        trace = Trace(problem, point) if problem.constraints or problem.readable_cost else None
+        relay = _choose(problem, point, trace)
+        if trace and relay.steps[0] is _LAGRANGIAN:
+            return relay.in_stage(0, 0, _LAGRANGIAN.begin(problem, trace, {}))
+        start = relay.init(problem, point)
+        return replace(start, n_evals=start.n_evals + bool(trace))
+
+
+def _choose(problem: Problem, point: Point, trace: Trace | None) -> Relay:
+    if problem.constraints:
+        return Relay([_LAGRANGIAN])
+    if trace and trace.has_atoms:
+        if penalized := as_penalized(problem, trace):
+            return Relay([penalized, _LAGRANGIAN, _DILATION], turns=[3000, 30_000])
+        return Relay([_LAGRANGIAN, _DILATION])
+    preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)
+    large = problem.manifold.dim > DENSE_LIMIT or preconditioned
+    second = LBFGS() if large else _DILATION
+    if trace and trace.atoms:
+        return Relay([Deflected(), second, _LAGRANGIAN, _DILATION], turns=[90, 1000, 10_000])
+    if large:
+        return Relay([Deflected(), second, _DILATION], turns=[90, 10_000])
+    return Relay([Deflected(), _DILATION], turns=[90])

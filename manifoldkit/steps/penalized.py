@@ -15,8 +15,8 @@ from ..objectives.derivatives import OUT_OF_DOMAIN
 from ..objectives.tape import Key
 from ..objectives.trace import Trace
 from .base import Iterate, Step
+from .inner.widths import kinked_atoms
 from .proximal import ProximalGradient
-from .widths import kinked_atoms
 
 _MOST_COLUMNS = 30
 _PROXIMAL = ProximalGradient()

@@ -1,1 +1,1 @@
-"""Minimizing a smooth function on a manifold: what `LBFGS` and `AugmentedLagrangian` share."""
+"""The parts of `AugmentedLagrangian` and `LBFGS`: descent, Newton steps, rounds and widths."""

@@ -15,7 +15,8 @@ class Curvature:
     """
 
     def __init__(self, n: int) -> None:
-        room = min(max(200_000 // (n or 1), 5), 40)  # a step should cost about one evaluation
+        # A step should cost about one evaluation.
+        room = min(max(200_000 // (n or 1), 3 if n > 200_000 else 5), 40)
         self._S, self._Y = np.empty((room, n)), np.empty((room, n))
         self._inverse_R, self._products = np.zeros((room, room)), np.zeros(room)
         self.count = 0

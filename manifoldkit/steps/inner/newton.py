@@ -31,6 +31,7 @@ class NewtonDescent(Descent):
         super().__init__(first, variables)
         self.narrowing = 1.0
         self.digits = 0.0  # gained so far
+        self.is_unaided = False  # too large for Newton's method, and with no stiff diagonal
         self._spent, self._next_look = 0, 25
         self._prices: Prices | None = None
         self._diagonal: Diagonal | None = None
@@ -42,12 +43,6 @@ class NewtonDescent(Descent):
     @property
     def is_newton(self) -> bool:
         return self._jacobian is not None
-
-    @property
-    def is_unaided(self) -> bool:
-        """Whether the problem is too large for Newton's method, and has no stiff diagonal."""
-        prices = self._prices
-        return bool(prices and prices.final and prices.total == math.inf and not self._diagonal)
 
     def new_function(self, factor: float) -> None:
         """Take note that the multipliers have changed, and that the widths have this factor."""
@@ -116,7 +111,13 @@ class NewtonDescent(Descent):
 
     def _prepare(self, problem: Problem, here: Lagrangian) -> int:
         """Bring the Jacobian and the factors up to date, as far as that pays."""
-        n_evals = 0 if self.is_newton else self._find_prices(problem, here)
+        n_evals = 0
+        if not self.is_newton:
+            self._next_look = self._spent + 10
+            if not (self._prices and self._prices.final):
+                self._prices, n_evals = self._find_prices(problem, here)
+                too_large = self._prices.final and self._prices.total == math.inf
+                self.is_unaided = too_large and stiffness(here) is None
         if self._inverse or not (self._prices and (self.is_newton or self._pays(self._prices))):
             return n_evals
         jacobian, prices = self._jacobian, self._prices
@@ -134,25 +135,21 @@ class NewtonDescent(Descent):
         self.curvature.forget()
         return n_evals
 
-    def _find_prices(self, problem: Problem, here: Lagrangian) -> int:
-        self._next_look = self._spent + 10
-        if self._prices and self._prices.final:
-            return 0
+    def _find_prices(self, problem: Problem, here: Lagrangian) -> tuple[Prices, int]:
+        """The prices of the cheaper way, dense or sparse, and the evaluations that it took."""
         price = evaluation_price(here)
-        self._prices = dense = dense_prices(problem.manifold, here, price)
+        dense = dense_prices(problem.manifold, here, price)
         if not may_be_sparse(problem.manifold, here, dense):
-            return 0
-        self._prices = dense._replace(final=False)
+            return dense, 0
         if not self._pays(Prices(jacobian=60, factorization=15)):  # a guess, before the search
-            return 0
+            return dense._replace(final=False), 0
         linearization = Linearization(problem, here, self.variables)
         pattern = linearization.pattern()
         sparse = pattern and sparse_prices(pattern, linearization.dim, price)
         if sparse and sparse.total < dense.total:
-            self._prices, self._pattern = sparse, pattern
-        else:
-            self._prices = dense
-        return linearization.n_evals
+            self._pattern = pattern
+            return sparse, linearization.n_evals
+        return dense, linearization.n_evals
 
     def _pays(self, prices: Prices) -> bool:
         to_go = self._spent * (12 - self.digits) / max(self.digits, 0.1)

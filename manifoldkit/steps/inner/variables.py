@@ -25,7 +25,6 @@ class Variables:
         if self.scales is not None:
             self.scales *= norm(point_sizes(manifold, point) / self.scales) or 1.0
         self._first_step = self.typical_step(point)
-        self.rounding = 1e-15 * self._first_step  # a shorter move does not change the point
 
     def scaled(self, numbers: Array) -> Array:
         """A gradient in these variables; or a move in them, in the manifold's coordinates."""
@@ -44,6 +43,10 @@ class Variables:
         if self.scales is None:
             return self._manifold.typical_step(point)
         return 0.3 * (self.length(point_sizes(self._manifold, point)) or 1.0)
+
+    def is_rounding(self, length: float, point: Point) -> bool:
+        """Whether a move of this length hardly changes the point's digits."""
+        return length < 1e-10 * self._first_step and length <= 1e-15 * self.typical_step(point)
 
     def are_outgrown(self, point: Point) -> bool:
         """Whether the point has become far larger or smaller than it was."""

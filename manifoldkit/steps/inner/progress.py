@@ -54,6 +54,17 @@ class Progress(NamedTuple):
         """Whether the run, if it ended here, ended far from its aim."""
         return self.residual > 10 * _PASSES
 
+    @property
+    def is_cycling(self) -> bool:
+        """Whether the multipliers have ceased to settle, as they may if the cost is nonconvex."""
+        return self.unsettled >= 100
+
+    def with_widths(self, factor: float) -> "Progress":
+        """The progress once the widths were multiplied by `factor`."""
+        if factor < 1:
+            return self._replace(failures=0, unsettled=0)
+        return self._replace(lowest_mismatch=math.inf) if factor > 1 else self
+
     def after(self, slope: float, mismatch: float, moved: bool) -> "Progress":
         """The progress after one more step."""
         slope = slope / (self.first_slope or 1.0)

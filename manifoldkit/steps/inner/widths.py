@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import atoms
-from .._utils.arrays import Array, Point
-from .._utils.linalg import norm
-from ..objectives import Problem
-from ..objectives.derivatives import OUT_OF_DOMAIN
-from ..objectives.lagrangian import Lagrangian, Smoothing, Smoothings
-from ..objectives.linearity import feeds_a_function
-from ..objectives.scales import row_scales
-from ..objectives.tape import Key, Operation, Replay
-from ..objectives.trace import Trace
-from .inner.variables import Variables
+from ... import atoms
+from ..._utils.arrays import Array, Point
+from ..._utils.linalg import norm
+from ...objectives import Problem
+from ...objectives.derivatives import OUT_OF_DOMAIN
+from ...objectives.lagrangian import Lagrangian, Smoothing, Smoothings
+from ...objectives.linearity import feeds_a_function
+from ...objectives.scales import row_scales
+from ...objectives.tape import Key, Operation, Replay
+from ...objectives.trace import Trace
+from .variables import Variables
 
 _FAR = 2  # widths from the kink
 _SHARE = 0.3  # of a typical term, which the first width is
@@ -85,12 +85,10 @@ def narrowed(smoothings: Smoothings, factor: float) -> Smoothings:
     return {key: each._replace(width=factor * each.width) for key, each in smoothings.items()}
 
 
-def recentred(smoothings: Smoothings, here: Lagrangian) -> Smoothings:
-    """The smoothings, with the slopes at `here` as their multipliers."""
-    moved = dict(smoothings)
-    for key, u in here.slopes.items():
-        moved[key] = _centred(smoothings[key], here.trace.atoms[key], u)
-    return moved
+def recentred(smoothings: Smoothings, trace: Trace, multipliers: Mapping[Key, Array]) -> Smoothings:
+    """The smoothings, with these multipliers."""
+    moved = {key: _centred(smoothings[key], trace.atoms[key], y) for key, y in multipliers.items()}
+    return {**smoothings, **moved}
 
 
 def _centred(smoothing: Smoothing, operation: Operation, y: Array) -> Smoothing:
