@@ -216,7 +216,7 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
     rank_
         The rank found.
     fit_
-        The whole `CompletionFit`, with its verdict in `fit_.result`.
+        The `CompletionFit` without its rows: `V`, `column_noise`, and the verdict in `result`.
     """
 
     def __init__(
@@ -249,13 +249,18 @@ class RobustImputer(OneToOneFeatureMixin, _Transformer):
             message = f"The entries do not determine the columns {fit.undetermined_cols}."
             warn_caller(message, rgnmr.UndeterminedWarning)
         fit.result.warn()
+        _, cols, values, _ = as_entries(X)
+        self._medians = np.zeros(len(fit.undetermined_cols))
+        for k in np.flatnonzero(np.isin(fit.undetermined_cols, cols)):
+            self._medians[k] = np.median(values[cols == fit.undetermined_cols[k]])
         self.fit_, self.rank_ = fit.without_rows(), fit.rank
         return self
 
     def transform(self, X: Any) -> Array:
         """`X` with its gaps filled. Each row is fitted on its own."""
         X = self._take(X)
-        filled = self.fit_.complete_rows(X, guess=True)
+        filled, open_ = self.fit_.complete_rows(X, guess=True), self.fit_.undetermined_cols
+        filled[:, open_] = self._medians.clip(*self.fit_.bounds[:, open_])
         rows, cols, values, _ = as_entries(X)
         kept = (self.fit_.col_blocks[cols] < 0) | self.keep_observed
         filled[rows[kept], cols[kept]] = values[kept]

@@ -127,6 +127,15 @@ def test_ratings_stay_in_bounds_and_every_one_has_a_guess():
     assert rms(guesses - ratings[places]) < 0.92 * ratings.std()
 
 
+def test_the_imputer_gives_an_open_column_its_median_or_zero():
+    X = factors_and_noise((60, 20), 3, 0)[0] + 50
+    X[:, :2] = np.nan
+    X[:2, 1] = 7, 9
+    with pytest.warns(rgnmr.UndeterminedWarning):
+        filled = RobustImputer().fit_transform(X)
+    np.testing.assert_array_equal(filled[2:, :2], [[0, 8]] * 58)
+
+
 def test_bounds_for_each_column():
     X, truth = factors_and_noise((60, 20), 2, 0)
     highest = np.linspace(0, 2, 20)

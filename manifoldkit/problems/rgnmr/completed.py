@@ -41,6 +41,8 @@ class CompletionFit(Report):
     unchecked_rows, unchecked_cols
         The positions of lines that rest on no more entries than the rank. They are determined,
         but an outlier among those entries cannot be seen.
+    bounds
+        The lowest and the highest value of each column, as two rows.
     """
 
     U: Array
@@ -52,13 +54,13 @@ class CompletionFit(Report):
     col_blocks: Array
     unchecked_rows: Array
     unchecked_cols: Array
+    bounds: Array
     _all_factors: tuple[Array, Array]
     _outlier_places: tuple[Array, Array]
     _row_models: tuple[RowModel | NoisyRowModel, ...]  # one a block
     _col_origins: Array  # the block that each column was fitted in, determined or not
     _row_origins: Array
     _col_means: Array  # of the estimate
-    _bounds: Array  # the lower and the upper one of each column
     _labels: Labels
     _sparse: bool
 
@@ -113,7 +115,7 @@ class CompletionFit(Report):
         else:
             block = self.row_blocks[rows]
             values = np.where((block == self.col_blocks[cols]) & (block >= 0), values, np.nan)
-        return np.clip(values, *self._bounds[:, cols])[()]
+        return np.clip(values, *self.bounds[:, cols])[()]
 
     def to_dense(self) -> Any:
         """The estimate at every entry, observed or not; a data frame if X was one."""
@@ -169,7 +171,7 @@ class CompletionFit(Report):
         )
 
     def _within_bounds(self, table: Array) -> Array:
-        return table.clip(*self._bounds, out=table) if np.isfinite(self._bounds).any() else table
+        return table.clip(*self.bounds, out=table) if np.isfinite(self.bounds).any() else table
 
     def _summary(self) -> tuple[str, Mapping[str, object], str]:
         values = {

@@ -34,9 +34,10 @@ def complete(
 ) -> CompletionFit:
     """Recover a low-rank matrix from some of its entries, of which some are corrupted.
 
-    The model is X = offsets + L + noise, with L of low rank. Each column has its own offset and
-    its own noise level, the noise has a tail that is estimated, and some entries are gross errors.
-    On exact data the answer is exact. Time and memory follow the number of observed entries.
+    The model is X = offsets + L + noise, with L of low rank. Each column has its own offset, and
+    each row and column its own noise level. The noise has a tail that is estimated, and some
+    entries are gross errors. On exact data the answer is exact. Time and memory follow the number
+    of observed entries.
 
     Parameters
     ----------
@@ -196,7 +197,7 @@ def _assemble(X: Any, entries: Entries, solved: Solved, limits: Array) -> Comple
         _row_origins=origins[0],
         _col_origins=origins[1],
         _col_means=means,
-        _bounds=limits,
+        bounds=limits,
         _labels=Labels.of(X),
         _sparse=hasattr(type(X), "tocoo"),
     )
