@@ -50,6 +50,7 @@ class Case:
     theirs: cp.Problem
     cost_unit: float
     constraint_units: list
+    is_wild: bool
 
     def reference(self):
         with warnings.catch_warnings(action="ignore"):
@@ -118,4 +119,5 @@ def random_problem(seed):
         cp.Problem(cp.Minimize(objective), [c[2] for c in constraints]),
         cost_unit,
         [c[3] for c in constraints],
+        wild,
     )

@@ -91,8 +91,6 @@ class Run:
 
     def _examine(self, step: Step, log: Monitor, strict: bool) -> tuple[Iterate[Any], Finding]:
         """The iterate to return or to go on from, and what the check says of it."""
-        if _judges_itself(step) and (verdict := step.judge(self.problem, log.last)):
-            return log.last, Finding(Status.UNCHECKED).revised(verdict)
         if log.last.slopes is not None:  # such a method does not lower the cost at every step
             finding = self._judge(step, log.last, log)
             if not finding.converged or log.best(finding.slack) is log.last:
@@ -138,7 +136,3 @@ class Run:
         if self.verify and (failed or (status is Status.CONVERGED and log.n_evals > 3000)):
             sentences.append(atom_advice(self.problem, log.best().point))
         return " ".join(filter(None, sentences))
-
-
-def _judges_itself(step: Any) -> bool:
-    return step.judge.__module__.startswith("manifoldkit.problems")
