@@ -66,6 +66,24 @@ def test_workers_give_the_serial_result(workers):
     assert os.getpid() not in {row["pid"] for row in where}
 
 
+def test_starts_on_workers_give_the_serial_result(workers):
+    problem = mk.Problem(mk.Sphere(4), lambda x: mk.atoms.l1(x - 0.3))
+    serial, parallel = (mk.solve(problem, n_starts=3, n_jobs=n, rng=0) for n in (1, 2))
+    assert [run.cost for run in parallel.starts] == [run.cost for run in serial.starts]
+    assert np.array_equal(parallel.point, serial.point)
+
+
+def test_starts_on_threads_give_the_serial_result():
+    problem = mk.Problem(mk.Sphere(4), lambda x: mk.atoms.l1(x - 0.3))
+    in_step = threading.Barrier(2, timeout=60)
+    options = {"n_starts": 8, "rng": 0, "max_iter": 5, "warn": False}
+    serial = mk.solve(problem, mk.RSGM(), **options)
+    with joblib.parallel_config(backend="threading"):
+        record = {"arrival": lambda _: in_step.wait()}
+        threaded = mk.solve(problem, mk.RSGM(), n_jobs=2, record=record, **options)
+    assert [run.cost for run in threaded.starts] == [run.cost for run in serial.starts]
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
     "values",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar, Token
+from contextvars import ContextVar
 from dataclasses import replace
 from time import perf_counter, time
 from typing import Any
@@ -11,7 +11,8 @@ from .._utils.inputs import check_positive
 from ..steps import Iterate
 from .result import Result, Status
 
-_outermost: ContextVar["Budget | None"] = ContextVar("outermost", default=None)
+# The open blocks, outermost first. Starts on threads share a budget, but each has its own blocks.
+_entered: ContextVar[tuple["Budget", ...]] = ContextVar("entered", default=())
 
 
 class Budget:
@@ -39,19 +40,18 @@ class Budget:
         self.n_evals = 0
         self.ended: Status | None = None
         self._began = perf_counter()
-        self._tokens: list[Token[Any]] = []
 
     def __reduce__(self) -> Any:
         """In another process it is a budget with the same deadline, and no progress bar."""
         return _until, (time() + self.max_time - self.seconds, self.max_time)
 
     def __enter__(self) -> "Budget":
-        self._tokens.append(_outermost.set(_outermost.get() or self))
+        _entered.set((*_entered.get(), self))
         return self
 
     def __exit__(self, kind: Any, *_: Any) -> bool:
-        caught = kind is KeyboardInterrupt and _outermost.get() is self
-        _outermost.reset(self._tokens.pop())
+        caught = kind is KeyboardInterrupt and _entered.get()[0] is self
+        _entered.set(_entered.get()[:-1])
         if caught:
             self.ended = Status.INTERRUPTED
         return caught
