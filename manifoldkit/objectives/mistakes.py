@@ -61,13 +61,17 @@ class Sample:
         size = abs(self.cost) + (self.precision > 1e-15) * self.size * self.unit
         claimed = manifold.inner_product(self.point, self.subgradient, direction)
         for step in (steps := room * self.unit * np.array([1e-4, 1e-6, 1e-2, 1e-1])):
-            ahead = self._cost_at(manifold.retraction(self.point, step * direction))
-            behind = self._cost_at(manifold.retraction(self.point, -step * direction))
+            ends = [manifold.retraction(self.point, t * direction) for t in (step, -step)]
+            ahead, behind = map(self._cost_at, ends)
             measured, noise = (ahead - behind) / (2 * step), self.precision * size / step
             scale = max(abs(measured), abs(claimed), self.size / math.sqrt(manifold.dim or 1))
             if noise > 1e-3 * scale and step < steps[-1]:
                 continue  # rounding would hide an error; a longer step follows
-            best = min(best, max(abs(measured - claimed) - noise, 0.0) / (scale or 1.0))
+            slopes = [claimed]
+            if self.precision > 1e-15:  # so long a step crosses kinks, and measures a mean slope
+                slopes += [self._slope_at(end, direction) for end in ends]
+            gap = max(min(slopes) - measured, measured - max(slopes))
+            best = min(best, max(gap - noise, 0.0) / (scale or 1.0))
             if best < SLOPE_TOLERANCE / 10:
                 break
         return best
@@ -75,6 +79,12 @@ class Sample:
     def _cost_at(self, point: Point) -> float:
         self.n_evals += 1
         return self.problem.cost(point)
+
+    def _slope_at(self, point: Point, direction: Vector) -> float:
+        self.n_evals += 1
+        manifold = self.problem.manifold
+        onward = manifold.transport(self.point, point, direction)
+        return manifold.inner_product(point, self.problem.subgradient(point), onward)
 
 
 def catch_mistakes(problem: Problem, start: Point) -> int:

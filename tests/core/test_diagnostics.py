@@ -179,3 +179,16 @@ def test_a_wrong_manifold_is_caught():
 
     failures = diagnostics.check_manifold(Careless(3), rng=0).failures
     assert failures == ["retraction starts along the tangent"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("factor", [1, 1.1])
+def test_a_subgradient_in_single_precision_is_judged_fairly(factor, seed):
+    A = np.random.default_rng(seed).normal(size=(900, 300)).astype(np.float32)
+
+    def cost(x):
+        z = A @ x.astype(np.float32)
+        return float(abs(z).sum()), factor * np.sign(z) @ A
+
+    check = diagnostics.check_subgradient(mk.Problem(mk.Sphere(300), cost, True), rng=seed)
+    assert check.passed == (factor == 1)
