@@ -66,6 +66,15 @@ def test_convergence_against_the_work_done(run, x):
     assert ax.get_xlabel() == x
 
 
+def test_a_constrained_run_falls_though_it_passes_below_its_minimum():
+    result = mk.solve(
+        mk.Problem(mk.Sphere(3), np.sum, constraints=[mk.Nonnegative(lambda x: x)]), x0=-START
+    )
+    assert result.history["cost"].min() < result.cost - 0.1
+    (line,) = plotting.convergence(result).lines
+    assert np.nanmin(line.get_ydata()[-3:]) < 1e-6
+
+
 def test_a_hopping_run_is_drawn_under_its_upper_edge(run):
     hopping = replace(run, history=mk.History(cost=np.tile([3.0, 1.0], 200)))
     raw, edge = plotting.convergence(hopping, "cost").lines

@@ -39,7 +39,8 @@ def convergence(
     results
         One result, or several by name.
     key
-        The column. By default "error" or "distance" if recorded, else the cost above its lowest.
+        The column. By default "error" or "distance" if recorded, else the cost above its lowest;
+        under constraints, its distance from that of the best answer.
     x
         What to plot against. Steps differ in their work an iteration, so compare them by
         "seconds" or by "evaluations" of the cost.
@@ -67,8 +68,9 @@ def convergence(
     elif not all(key in history for history in histories):
         raise ValueError(f"The history has no {key!r}. Solve with record={{{key!r}: function}}.")
     if key is None:
-        lowest = min(history["cost"].min() for history in histories)
-        curves = [np.where(h["cost"] > lowest, h["cost"] - lowest, np.nan) for h in histories]
+        # On the way to meeting its constraints, a run may have costs below the minimum.
+        lowest = min(r.cost if r.multipliers else r.history["cost"].min() for r in named.values())
+        curves = [np.where(h["cost"] != lowest, abs(h["cost"] - lowest), np.nan) for h in histories]
     else:
         curves = [history[key] for history in histories]
     ax, values = axes(ax), np.concatenate(curves)
@@ -89,7 +91,8 @@ def convergence(
         (line,) = ax.plot(in_view, color="black", linestyle=":", linewidth=2.2, label="bound")
         line.set_ydata(promised)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=x != "seconds", steps=[1, 2, 5, 10]))
-    return finish(ax, x, key or "cost − lowest cost")
+    constrained = any(result.multipliers for result in named.values())
+    return finish(ax, x, key or ("|cost − best answer's|" if constrained else "cost − lowest cost"))
 
 
 def success_curve(
