@@ -254,7 +254,7 @@ def _rounded_l1(z: Array, width: float) -> float:
 def _matrix(z: Array) -> Array:
     if z.ndim != 2:
         raise ValueError(f"This atom takes one matrix, got shape {z.shape}.")
-    return z
+    return onto.finite(z)
 
 
 modulus = Atom(np.abs, onto.box, (), np.sign)

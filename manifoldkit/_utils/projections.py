@@ -47,7 +47,7 @@ def capped_simplex(v: Array, total: int) -> Array:
 
 def by_singular_values(project: Callable[[Array], Array], V: Array) -> Array:
     """The matrices whose singular values lie in the set of `project`."""
-    left, values, right = np.linalg.svd(V, full_matrices=False)
+    left, values, right = np.linalg.svd(finite(V), full_matrices=False)
     return (left * project(values)) @ right
 
 
@@ -55,3 +55,10 @@ def spectraplex(V: Array) -> Array:
     """The positive semidefinite matrices of trace 1."""
     values, vectors = np.linalg.eigh((V + V.conj().T) / 2)
     return (vectors * simplex(values)) @ vectors.conj().T
+
+
+def finite(V: Array) -> Array:
+    """`V`, if it is finite. LAPACK would print its complaint, not raise it."""
+    if not np.isfinite(V).all():
+        raise np.linalg.LinAlgError("The matrix has NaN or infinite entries.")
+    return V

@@ -19,7 +19,7 @@ from .._utils.slices import lengths
 from ..limits import require_memory
 from .coordinates import Coordinates, GramCoordinates
 from .fused import fused
-from .geodesic import length_of_log
+from .geodesic import coordinates_of_log
 from .stacks import Shape, one_by_one
 
 
@@ -234,9 +234,9 @@ class Manifold(RiemannianSubmanifold):
             return self._chord(x, y)
         if not self._defines("log"):
             raise NotImplementedError(f"{self} has its own metric, so distances need its `log`.")
-        return one_by_one(self._length_of_log, self.shape, x, y)
+        return one_by_one(self._coordinates_of_log, self.shape, x, y)
 
-    _length_of_log = fused(length_of_log)
+    _coordinates_of_log = fused(coordinates_of_log)
 
     def _separation(self, x: Point, y: Point, chordal: bool) -> Any:
         """`_chord` or `_arc`; but if a subclass has its own distance, that in one entry."""

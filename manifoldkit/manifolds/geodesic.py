@@ -51,17 +51,27 @@ def stretched(manifold: Any, x: Array, y: Array, chord: Differentiated) -> Diffe
     return factor * d, pullback
 
 
-def length_of_log(manifold: Any, x: Array, y: Array) -> Differentiated:
-    """The distance itself, in an array of one entry, where `log` is all that is known."""
-    ends = (x, y), (y, x)
-    length = manifold.norm(x, manifold.log(x, y))
+def coordinates_of_log(manifold: Any, x: Array, y: Array) -> Differentiated:
+    """−log(x, y) in coordinates, where `log` is all that is known.
+
+    Its derivative is exact along the geodesic, and across it that of flat space. A distance needs
+    the first; and the second only at its kink, where space is flat enough.
+    """
+
+    def away(here: Array, there: Array) -> Array:
+        return -manifold.coordinates(here).of_tangent(manifold.log(here, there))
+
+    z = away(x, y)
 
     def pullback(g: Array, which: Sequence[int]) -> list[Array]:
-        gradients, scale = [], -g.item() / length if length > 1e-14 else 0.0
-        for here, there in (ends[i] for i in which):
-            at, way = manifold.coordinates(here), manifold.log(here, there)
-            lowered = at.to_gradient(at.of_tangent(way)) if manifold.has_own_metric else way
-            gradients.append(scale * lowered)
+        g, gradients = g.ravel(), []
+        for i in which:
+            at, numbers = manifold.coordinates(y if i else x), g
+            if i:
+                along = g @ z / (z @ z) if norm(z) > 1e-14 else 0.0
+                numbers = along * (away(y, x) + z) - g
+            lower = at.to_gradient if manifold.has_own_metric else at.to_tangent
+            gradients.append(lower(numbers))
         return gradients
 
-    return np.full((1,) * x.ndim, length), pullback
+    return z.reshape((1,) * (x.ndim - 1) + (-1,)), pullback

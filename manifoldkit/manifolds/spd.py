@@ -101,6 +101,8 @@ class SPD(Manifold):
         """A random point. If `cost` measures a distance to some matrices, one around their mean.
 
         The whole run then follows a change of their units. The identity matrix has no such place.
+        For any other cost, the point is scaled by tens for as long as the cost falls: on a long
+        descent in size, one eigenvalue would get lost near zero.
         """
         point = self.random_point(rng)
         scout = point.copy().view(_Scout)
@@ -112,6 +114,18 @@ class SPD(Manifold):
             if len(data) and _is_positive_definite(mean := symmetric_part(data.mean(axis=0))):
                 L = self.coordinates(mean).L
                 return symmetric_part(L @ point @ adjoint(L))
+        value = cost(point)
+        for factor in (10.0, 0.1):
+            scaled, lowest = point, value
+            for _ in range(40):
+                margin = 1e-3 * abs(lowest) if factor < 1 else 0.0  # toward zero, costs level off
+                if not (lower := cost(factor * scaled)) < lowest - margin:
+                    break
+                scaled, lowest = factor * scaled, lower
+            else:
+                return point  # the cost has no scale of its own
+            if scaled is not point:
+                return scaled
         return point
 
     def check_point(self, point: Any, name: str = "point", leading: Shape = ()) -> Array:

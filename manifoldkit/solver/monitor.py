@@ -72,7 +72,7 @@ class Monitor:
 
     def _refuse_if_unbounded(self, lowest: Iterate[Any]) -> None:
         first = self._rows[0]["cost"] if self._rows else lowest.cost
-        ran_away = lowest.change > 1e100 and norm(flatten(lowest.point)) > 1e100
+        ran_away = math.inf > lowest.change > 1e100 and norm(flatten(lowest.point)) > 1e100
         if ran_away or lowest.cost < -1e100 * max(abs(first), 1.0):
             raise ValueError(
                 f"The cost has no lower bound, or no minimum: it fell to {lowest.cost:.3g}, with "

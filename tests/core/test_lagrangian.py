@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pymanopt.manifolds import PoincareBall
 from scipy.optimize import linprog
 
 import manifoldkit as mk
@@ -170,3 +171,18 @@ def test_iterate_shows_every_inner_step_with_its_true_cost():
     for cost, current in zip(costs, mk.iterate(problem, rng=0)):
         assert cost == current.cost == problem.cost(current.point)
     assert len(costs) == 30
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_a_cost_of_the_entries_of_a_covariance_in_other_units(unit):
+    rng, spd = np.random.default_rng(0), mk.SPD(3)
+    truth, A = spd.random_point(rng), rng.normal(size=(40, 9))
+    problem = mk.Problem(spd, lambda X: atoms.l1(A @ (X / unit - truth).ravel()))
+    assert mk.solve(problem, rng=1).point / unit == pytest.approx(truth, abs=1e-8)
+
+
+def test_a_median_that_is_a_data_point_where_only_log_is_known():
+    rng, ball = np.random.default_rng(0), mk.manifolds.as_manifold(PoincareBall(2))
+    points = np.vstack([np.tile([0.3, 0.1], (4, 1)), rng.uniform(-0.6, -0.1, size=(3, 2))])
+    result = mk.solve(mk.Problem(ball, lambda x: ball.dist(x, points).sum()), rng=0, max_iter=60)
+    assert result.point == pytest.approx([0.3, 0.1], abs=1e-9)

@@ -111,7 +111,7 @@ class Adapter(Manifold):
 
     def _arc(self, x: Point, y: Point) -> Any:
         if self._has("log"):
-            return one_by_one(self._length_of_log, self.shape, x, y)
+            return one_by_one(self._coordinates_of_log, self.shape, x, y)
         if self._has("dist"):
             return anp.expand_dims(one_by_one(self.inner.dist, self.shape, x, y), self._axes)
         if self.has_own_metric:
