@@ -77,7 +77,7 @@ def outcome(case: Case) -> tuple[str, rgnmr.CompletionFit]:
     ), fit
 
 
-def run(seeds: range = range(10_000, 10_250)) -> None:
+def run(seeds: range = range(20_000, 20_250)) -> None:
     names = "right, no doubt", "right, doubt", "wrong, doubt", "wrong, no doubt"
     rows = []
     for kind in KINDS:

@@ -72,7 +72,9 @@ class Fitter:
         if not (search.explains or cut_short):
             with self.budget:
                 rng, near = np.random.default_rng(seed), search.incumbent
-                sharp = near.relative_misfit < _SHARP
+                # On large data, a bound that the search has met spares the many first factors.
+                held = near.rank == self.rank and data.pattern.size > 10**5
+                sharp = held or near.relative_misfit < _SHARP
                 start = posterior_near(near) if sharp else principal_posterior(data, rng)
                 fit = self._with_noise(start, rng)
         fit = fit or _without_noise(found, search.incumbent, search.support)

@@ -58,10 +58,11 @@ def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> lis
     if power < (needed if rough else 6.5 if shares.mean() > 1e-5 else 3):
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
-    featureless = posterior.tail.dof <= 8 or np.quantile(shares, 0.1) > 0.4
-    if not posterior.rank or (rough and unexplained > 0.6 and featureless):
+    dof = posterior.tail.dof
+    featureless = dof <= 8 or np.quantile(shares, 0.1) > 0.4
+    if not posterior.rank or (rough and unexplained > (0.3 if dof <= 4 else 0.6) and featureless):
         return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
-    if gross > 0.2 and math.log10(unexplained) > -8 * gross:
+    if gross > 0.45 or (gross > 0.2 and math.log10(unexplained) > -8 * gross):
         return ["The fit rejects so many entries that a loose match of the rest proves little."]
     if held_down and unexplained > 0.02:
         return [f"The residual still has structure at rank {posterior.rank}. Raise the rank."]

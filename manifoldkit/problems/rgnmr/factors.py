@@ -19,7 +19,8 @@ _GAP = 5.0  # in the evidence for one factor and for the next, where the rank is
 def posterior_near(estimate: Estimate) -> Posterior:
     """The clear components of a search's end, with each column's noise read off its residuals."""
     data, side = estimate.data, estimate.data.pattern.cols
-    left, values, right = estimate.model.above(2 * data.pattern.noise_edge * estimate.noise)
+    edge = data.pattern.noise_edge * estimate.noise
+    left, values, right = estimate.model.above(2 * edge)
     z = standardize(estimate.residual, estimate.scale)
     weights = smooth_weights(data.pattern, z)
     # Under these weights Gaussian noise shows about half its variance.
@@ -27,8 +28,10 @@ def posterior_near(estimate: Estimate) -> Posterior:
     long = side.counts >= 4 * estimate.rank + 8  # enough to show a noise far above the others'
     shares = np.maximum(shares, long * line_medians(side, z * z))
     own = estimate.scale**2 * shares.astype(float) + data.steps**2 / 12
-    # EM hardly moves what it takes for noiseless, so the noise starts high. The weights stay.
-    variances = np.maximum(own, np.minimum(1000 * own, 0.03))
+    # Factors near the noise may be overfitted, and EM hardly moves what it takes for noiseless.
+    # So with those the noise starts high. The weights stay.
+    sharp = estimate.model.values[-1] > 5 * edge and own.min() > 0.01 * np.median(own)
+    variances = own if sharp else np.maximum(own, np.minimum(1000 * own, 0.03))
     residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
     V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
     tail = Tail(gross=float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5)))

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Array, Seed
+from ...limits import require_memory
 from ...manifolds import LowRankFactors
 from ...objectives import Problem, Verdict
 from .estimate import Estimate, Factors
@@ -197,6 +198,9 @@ class Posterior:
 
         `noise` is (σ², ρ²).
         """
+        require_memory(
+            350 * data.pattern.size, f"A fit with noise to {data.pattern.size:,} entries"
+        )
         U, V = factors
         U, rank = np.hstack([U, data.ones]), U.shape[1]
         rows, cols = Gaussians.around(U, rank), Gaussians.around(V, rank + 1)
@@ -229,7 +233,7 @@ class Posterior:
         leverages = self.weights * self.uncertainty / self.entry_variances
         return float(self.responsibilities.sum() - leverages.sum())
 
-    @cached_property
+    @property
     def point(self) -> Factors:
         return Factors.of(self.data.in_user_units(self.rows.means, self.cols.means), self)
 
@@ -285,6 +289,11 @@ class Posterior:
         cols = self.cols.transformed(self._best_basis())
         bold, cautious = self._swept(cols, self._better_tail())
         return bold if bold.cost <= self.cost else cautious
+
+    def release(self) -> None:
+        """Drop what was cached on Ω. Else the start would keep every later sweep alive."""
+        for name in "next", "entry_variances", "_standardized", "_weighed":
+            vars(self).pop(name, None)
 
     def _swept(self, cols: Gaussians, tail: Tail) -> tuple["Posterior", "Posterior"]:
         """With the noise by MacKay's update, which is fast but can overshoot; and by plain EM."""
@@ -361,7 +370,9 @@ class Posterior:
     def move(self) -> float:
         """The next sweep's root mean square move in standard errors, from the fall in the cost."""
         fall = abs(self.cost - self.next.cost)
-        return math.sqrt(2 * fall / self.data.degrees_of_freedom(max(self.rank, 1)))
+        # Each entry's weight is a parameter too, and on long lines those move the most.
+        count = self.data.degrees_of_freedom(max(self.rank, 1))
+        return math.sqrt(2 * fall / max(count, self.data.pattern.size / 8))
 
 
 def _root(covariance: Array) -> Array:

@@ -189,6 +189,9 @@ class Search:
         settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * self.scale
         search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
         if estimate.exact:
+            sizes = np.abs(estimate.residual)
+            if progress > 0.9 and np.mean((sizes > MATCH) & (sizes < 1e3 * MATCH)) > 1e-3:
+                return search  # lines that are still converging would pass for stuck
             search = search._pruned()
             while search.estimate.exact and not search.done:
                 search = search._repaired(rng)

@@ -159,6 +159,7 @@ class VariationalEM(Step):
 
     def update(self, problem: Any, current: Iterate[Posterior], k: int, /) -> Iterate[Posterior]:
         posterior, change = current.state.next, current.state.move
+        current.state.release()
         metrics = {"rank": posterior.rank, "dof": posterior.tail.dof, "gross": posterior.tail.gross}
         finished = posterior.move < self.rest
         return Iterate(
