@@ -81,7 +81,9 @@ def check_subgradient(problem: Any, point: Point = None, rng: Seed = None) -> Ch
 
     def slope_error(x: Point, room: float) -> float:
         aside = room * manifold.unit(x) * manifold.random_tangent_vector(x, generator)
-        return mistakes.Sample(problem, manifold.retraction(x, aside)).slope_error(generator, room)
+        return mistakes.CostSample(problem, manifold.retraction(x, aside)).slope_error(
+            generator, room
+        )
 
     errors, advice = {}, mistakes.WRONG_SUBGRADIENT
     try:
@@ -112,7 +114,7 @@ def check_invariance(problem: Any, rng: Seed = None) -> Check:
             twin = spans.random_equivalent(basis, generator).reshape(point.shape)
         else:
             twin = manifold.random_equivalent(point, generator)
-        errors.append(mistakes.Sample(problem, point).invariance_error(twin))
+        errors.append(mistakes.CostSample(problem, point).invariance_error(twin))
     tolerance, advice = mistakes.INVARIANCE_TOLERANCE, mistakes.NOT_INVARIANT
     return Check("Rotation invariance", {"f(BQ) = f(B)": max(errors)}, tolerance, advice)
 

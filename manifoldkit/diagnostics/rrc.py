@@ -11,7 +11,7 @@ from .._utils.inputs import as_array, check_positive
 from .._utils.report import Report
 from ..objectives import as_problem
 from .runs import path_of
-from .survey import Survey, survey
+from .survey import ShellSurvey, survey
 
 _UPPER = (
     "α is an upper estimate and ξ a lower one: a search can disprove the condition, but never "
@@ -183,7 +183,7 @@ def rrc_profile(
     return RRCProfile(radii, alphas, xis, refuted, at_radius, estimates)
 
 
-def _within(found: Survey, index: int) -> RRCEstimate:
+def _within(found: ShellSurvey, index: int) -> RRCEstimate:
     shells = [found.nearest, found.near, *found.shells[: index + 1]]
     worst, xi = min(shells, key=lambda shell: shell.alpha), max(shell.xi for shell in shells)
     return RRCEstimate(

@@ -16,7 +16,7 @@ _MAX_MODEL_SIZE = 2000  # the linear model is a square matrix
 
 
 @dataclass(frozen=True)
-class Survey:
+class ShellSurvey:
     """Searched shells: two very near the minimizer, 100 times apart, and those asked for."""
 
     nearest: Shell
@@ -36,7 +36,7 @@ def survey(
     visited: Sequence[Point],
     effort: float,
     rng: np.random.Generator,
-) -> Survey:
+) -> ShellSurvey:
     """Search the shells at the increasing `radii`, each from the best directions of the last."""
     manifold, count = problem.manifold, math.ceil(6 * effort)
     n_steps = int(60 + 2 * math.sqrt(manifold.dim))
@@ -67,7 +67,7 @@ def survey(
     for shell in (near, *shells):
         for direction in random_directions(count):
             shell.ascend(direction, 15)
-    return Survey(nearest, near, shells)
+    return ShellSurvey(nearest, near, shells)
 
 
 def _weakest_directions(shell: Shell, count: int, rng: np.random.Generator) -> list[Array]:

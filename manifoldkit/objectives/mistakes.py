@@ -29,7 +29,7 @@ _SOUND = {None, *RULES, anp.divide, anp.true_divide, anp.abs, anp.absolute, anp.
 _OURS = {"manifoldkit.atoms", "manifoldkit.manifolds.fused"}
 
 
-class Sample:
+class CostSample:
     """The cost and its subgradient at a point, to be compared with costs elsewhere."""
 
     def __init__(self, problem: Problem, point: Point) -> None:
@@ -99,7 +99,7 @@ def catch_mistakes(problem: Problem, start: Point) -> int:
             aside = 1e-2 * manifold.unit(start) * manifold.random_tangent_vector(start, rng)
             nearby = manifold.retraction(start, aside)
             try:
-                sample = Sample(problem, nearby)
+                sample = CostSample(problem, nearby)
             except OUT_OF_DOMAIN:  # at the edge of the cost's domain nothing can be measured
                 return n_evals + 1
             gap = sample.invariance_error(manifold.random_equivalent(nearby, rng))

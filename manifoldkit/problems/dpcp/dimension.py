@@ -8,13 +8,13 @@ from ..._utils.arrays import Array
 from .cloud import Cloud
 from .representation import Representation
 from .scatter import inlier_scatter
-from .search import Finding, Search
+from .search import SubspaceSearch, Winner
 from .starts import sketch
 
 _CLEAR_GAP, _EXACT_GAP = math.log(10), math.log(1e8)
 
 
-def find_any_dimension(cloud: Cloud, search: Search) -> Finding:
+def find_any_dimension(cloud: Cloud, search: SubspaceSearch) -> Winner:
     """Fit a few trial dimensions, and take the largest gap in the spectrum of their inliers.
 
     A trial need not be right: a larger subspace that holds the inliers singles them out as well.
@@ -27,7 +27,7 @@ def find_any_dimension(cloud: Cloud, search: Search) -> Finding:
     if n <= width and gap < _CLEAR_GAP:  # so few samples that nothing beats their own span
         return search.find(cloud, _spanned_dim(cloud, n))
     others = range(width - 1, lowest - 1, -1) if width <= 4 else [width - 1]
-    trials: dict[int, Finding] = {}
+    trials: dict[int, Winner] = {}
     best_evidence, best_rank = -1.0, first
     for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
         if clear := [each.estimate for each in trials.values() if not each.doubts]:

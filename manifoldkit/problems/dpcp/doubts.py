@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..._utils.arrays import Array
-from .estimate import Estimate
+from .estimate import Candidate
 from .score import THIN
 
-_SPANS, _CLEAR = 2.0, 5.0  # values of `Estimate.flatness`
+_SPANS, _CLEAR = 2.0, 5.0  # values of `Candidate.flatness`
 
 ONLY_ROUNDING = (
     "The inliers fit exactly, but their columns have so few levels that rounding could explain "
@@ -14,12 +14,12 @@ ONLY_ROUNDING = (
 )
 
 
-def spans(estimate: Estimate) -> bool:
+def spans(estimate: Candidate) -> bool:
     """Whether the inliers spread beyond their noise in every direction of the subspace."""
     return estimate.form.dim == 0 or estimate.flatness > _SPANS
 
 
-def stands_out(estimate: Estimate) -> bool:
+def stands_out(estimate: Candidate) -> bool:
     """Whether the inliers are more than a clump, a line, or a box of clutter."""
     if estimate.flatness > _CLEAR:
         return True
@@ -29,7 +29,7 @@ def stands_out(estimate: Estimate) -> bool:
     )
 
 
-def merit(estimate: Estimate) -> float:
+def merit(estimate: Candidate) -> float:
     """The score, discounted as far as the inliers are a clump or a line: any subspace holds one."""
     clarity = 1 / (1 + (2 * _CLEAR / estimate.flatness) ** 2) if estimate.flatness else 0.0
     return (
@@ -37,19 +37,19 @@ def merit(estimate: Estimate) -> float:
     )
 
 
-def is_beyond_doubt(estimate: Estimate) -> bool:
+def is_beyond_doubt(estimate: Candidate) -> bool:
     """Whether further starts can be spared."""
     return estimate.flatness > (_CLEAR if estimate.is_significant else 20 * _CLEAR)
 
 
-def may_be_clutter(estimate: Estimate) -> bool:
+def may_be_clutter(estimate: Candidate) -> bool:
     """A slab with most of the samples may be the outline of a flat scene, unless it is thin."""
     if estimate.count < 0.7 * len(estimate.squares) or estimate.is_exact:
         return False
     return estimate.thickness > THIN / 10 or estimate.flatness < _CLEAR
 
 
-def is_plane_within(core: Estimate, outer: Estimate) -> bool:
+def is_plane_within(core: Candidate, outer: Candidate) -> bool:
     """Whether `core` is the plane and `outer` its clutter, not a rounding level or a scan line."""
     is_clutter = outer.is_box or outer.flatness < _CLEAR
     is_wide = core.spreads[-1] > _SPANS * outer.level or (is_clutter and spans(core))
@@ -59,25 +59,25 @@ def is_plane_within(core: Estimate, outer: Estimate) -> bool:
     return is_wide and is_sharp and is_full and core.step < outer.level / 10
 
 
-def is_same(found: Estimate, best: Estimate) -> bool:
+def is_same(found: Candidate, best: Candidate) -> bool:
     """Whether `found` only widens or narrows `best`."""
     count = min(found.count, best.count) if stands_out(best) else found.count
     return bool(2 * np.count_nonzero(found.inliers & best.inliers) > count)
 
 
-def outweighs_levels(best: Estimate, levels: Array) -> bool:
+def outweighs_levels(best: Candidate, levels: Array) -> bool:
     """Whether no level of a column holds enough samples to displace `best`."""
     fullest = max(np.unique(column, return_counts=True)[1].max() for column in levels.T)
     return stands_out(best) and (best.is_exact or 2 * merit(best) > min(fullest, len(levels) / 2))
 
 
-def is_better_level(level: Estimate, best: Estimate) -> bool:
+def is_better_level(level: Candidate, best: Candidate) -> bool:
     """Whether an exact fit that rounding could explain is still far better than anything else."""
     is_far_better = level.score > 2 * merit(best) and level.count > 2 * best.count
     return level.is_exact and stands_out(level) and (is_far_better or not stands_out(best))
 
 
-def doubts_about(best: Estimate, rival: Estimate | None) -> list[str]:
+def doubts_about(best: Candidate, rival: Candidate | None) -> list[str]:
     """The reasons to distrust `best`, each in a sentence or two."""
     if not stands_out(best):
         margin = _CLEAR if spans(best) else _SPANS

@@ -18,7 +18,7 @@ from .score import score
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Candidate:
     """A subspace at which `RobustSquares` was solved."""
 
     cloud: Cloud

@@ -14,11 +14,11 @@ from ...solver.budget import Budget
 from ...steps import Iterate
 from .cloud import prepare
 from .dimension import find_any_dimension, require_span
-from .estimate import Estimate
+from .estimate import Candidate
 from .fit import SubspaceFit, allowance
 from .refinement import WeightedPoints
 from .representation import requested_dim
-from .search import Finding, Search
+from .search import SubspaceSearch, Winner
 
 
 def fit_subspace(
@@ -79,7 +79,7 @@ def fit_subspace(
     (2, True, 500)
     """
     budget, labels, X = Budget(max_time, callback, progress), Labels.of(X), as_matrix(X)
-    (n, width), search = X.shape, Search(budget, np.random.default_rng(rng))
+    (n, width), search = X.shape, SubspaceSearch(budget, np.random.default_rng(rng))
     dim = requested_dim(width, codim, dim)
     if affine not in (True, False):
         raise TypeError(f"affine must be True or False, got {affine!r}.")
@@ -99,7 +99,7 @@ def fit_subspace(
     finding = None
     with budget:
         finding = find_any_dimension(cloud, search) if dim is None else search.find(cloud, dim)
-    estimate, doubts = finding or Finding(search.fallback(cloud, dim), [])
+    estimate, doubts = finding or Winner(search.fallback(cloud, dim), [])
 
     form, relative, (frame, offset) = estimate.form, estimate.relative, estimate.result.point
     own_threshold = math.sqrt(estimate.noise.threshold) * (1.0 if relative else cloud.size)
@@ -121,7 +121,7 @@ def fit_subspace(
     )
 
 
-def _refit(estimate: Estimate, inliers: Array) -> Point:
+def _refit(estimate: Candidate, inliers: Array) -> Point:
     """Least squares on all the `inliers`, of which the estimate saw only some."""
     cloud = estimate.cloud.holding(inliers)
     samples = WeightedPoints(

@@ -23,21 +23,21 @@ from .doubts import (
     outweighs_levels,
     stands_out,
 )
-from .estimate import Estimate
+from .estimate import Candidate
 from .refinement import RobustSquares, calibrate
 from .representation import Representation
 from .starts import Starts, sketch
 
 
-class Finding(NamedTuple):
+class Winner(NamedTuple):
     """The best subspace, and the reasons to doubt it."""
 
-    estimate: Estimate
+    estimate: Candidate
     doubts: list[str]
 
 
 @dataclass(eq=False)
-class Search:
+class SubspaceSearch:
     """What the solves of one fit share.
 
     Attributes
@@ -51,14 +51,14 @@ class Search:
     budget: Budget
     rng: np.random.Generator
     stages: dict[str, Result] = field(default_factory=dict)
-    latest: Estimate | None = None
+    latest: Candidate | None = None
 
-    def find(self, cloud: Cloud, dim: int) -> Finding:
+    def find(self, cloud: Cloud, dim: int) -> Winner:
         """The subspace of dimension `dim` that stands out most; least squares, if none does."""
         (n, width), rank = cloud.points.shape, dim + cloud.affine
         everything = np.ones(n, dtype=bool)
         if rank == 0 or dim == width or n <= rank + 1:
-            return Finding(self.refine(cloud, dim, everything), [])
+            return Winner(self.refine(cloud, dim, everything), [])
         starts = self._starts(cloud, dim)
         self.latest = self._best(cloud, starts, everything) or self.refine(cloud, dim, everything)
         self.latest = self._look_inside(self.latest, starts)
@@ -68,10 +68,10 @@ class Search:
         if cloud.levels is not None and not outweighs_levels(best, cloud.levels):
             level, doubts = self.find(replace(cloud, dithered=None, levels=None), dim)
             if is_better_level(level, best):
-                return Finding(level, [*doubts, ONLY_ROUNDING])
-        return Finding(best, doubts_about(best, rival))
+                return Winner(level, [*doubts, ONLY_ROUNDING])
+        return Winner(best, doubts_about(best, rival))
 
-    def challenge(self, best: Estimate, dim: int) -> Estimate | None:
+    def challenge(self, best: Candidate, dim: int) -> Candidate | None:
         """A quick search for a subspace of another dimension that could compete with `best`."""
         starts = replace(self._starts(best.cloud, dim), to_beat=merit(best) / 2)
         return self._best(best.cloud, starts, np.ones(len(best.squares), dtype=bool))
@@ -83,7 +83,7 @@ class Search:
         form = Representation.smaller(rows.Z.shape[1], rank)
         return Starts(rows, form, self.solve, self.budget, self.rng)
 
-    def _look_inside(self, outer: Estimate, starts: Starts) -> Estimate:
+    def _look_inside(self, outer: Candidate, starts: Starts) -> Candidate:
         """Search for a thinner slab, if `outer` may be swollen by clumps or be only clutter."""
         everything = np.ones(len(outer.squares), dtype=bool)
         if not may_be_clutter(outer):
@@ -95,7 +95,7 @@ class Search:
         core = self._best(outer.cloud, starts, everything)
         return core if core and is_plane_within(core, outer) else outer
 
-    def _look_beside(self, best: Estimate, starts: Starts) -> tuple[Estimate, Estimate | None]:
+    def _look_beside(self, best: Candidate, starts: Starts) -> tuple[Candidate, Candidate | None]:
         """The best and the second best, after a search among the outliers.
 
         Clumps of samples can hide a plane, so they are set aside one after another.
@@ -115,13 +115,13 @@ class Search:
                 break
         return best, rival
 
-    def fallback(self, cloud: Cloud, dim: int | None) -> Estimate:
+    def fallback(self, cloud: Cloud, dim: int | None) -> Candidate:
         """What to return if the search was interrupted."""
         n, width = cloud.points.shape
         dim = min(width - 1, n - cloud.affine) if dim is None else dim
         return self.latest or self.refine(cloud, dim, np.ones(n, dtype=bool))
 
-    def _best(self, cloud: Cloud, starts: Starts, among: Array) -> Estimate | None:
+    def _best(self, cloud: Cloud, starts: Starts, among: Array) -> Candidate | None:
         """Refine the best guess of each round, until one is beyond doubt."""
         rank, count, best = starts.form.dim, np.count_nonzero(among), None
         if count <= max(starts.to_beat, rank + 1):
@@ -145,7 +145,7 @@ class Search:
                     break
         return best
 
-    def _sharpened(self, found: Estimate, starts: Starts) -> Estimate:
+    def _sharpened(self, found: Candidate, starts: Starts) -> Candidate:
         if (core := starts.core_of(found.inliers)) is None:
             return found
         inner = self.refine(
@@ -153,14 +153,14 @@ class Search:
         )
         return max(found, inner, key=merit) if inner.is_significant else found
 
-    def refine(self, cloud: Cloud, dim: int, inliers: Array) -> Estimate:
+    def refine(self, cloud: Cloud, dim: int, inliers: Array) -> Candidate:
         """From a guess at the inliers to a threshold, and to the least robust cost."""
         form = Representation.smaller(cloud.points.shape[1], dim)
         samples, start, noise, relative = calibrate(cloud, form, inliers, self.budget)
         result = self.solve(
             "refinement", RobustSquares(samples, noise, start), verify=True, tol=0.0
         )
-        return Estimate(cloud, samples, noise, relative, result)
+        return Candidate(cloud, samples, noise, relative, result)
 
     def solve(self, name: str, problem: Problem, *arguments: Any, **options: Any) -> Result:
         """Solve within the budget, by default without a verdict, and keep the result."""
