@@ -83,7 +83,7 @@ check("7.1", light_of)
 r"""
 `rgnmr.complete` finds the scene and the light together. Two simpler ideas fall short.
 The best fit of rank one in least squares, from the SVD, averages the moving objects into the scene.
-Each pixel's median over time ignores them, but cannot follow the light. We show the error of
+Each pixel's median over time resists them, but cannot follow the light. We show the error of
 each in one frame.
 """
 
@@ -265,8 +265,8 @@ r"""
 With scattered gaps, each further rank helps, but it takes rank 12 to draw level with plain
 interpolation. That knows that the columns are years in order, which completion does not. Always try
 the simple rival. With typos, interpolation is ruined and robust completion barely changes. Over 30
-missing years the higher ranks beat the level line, yet their errors are more than ten times those
-of the first test. **A test speaks only for gaps like the ones it hid.**
+missing years, a further rank can do harm. Rank 12 beats the level line, yet its error is more than
+ten times that of the first test. **A test speaks only for gaps like the ones it hid.**
 
 ## What the outliers mean
 
