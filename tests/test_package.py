@@ -52,7 +52,7 @@ def samples(page):
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
 @pytest.mark.parametrize(
-    "page", filter(samples, PAGES), ids=lambda page: str(page.relative_to(ROOT))
+    "page", list(filter(samples, PAGES)), ids=lambda page: str(page.relative_to(ROOT))
 )
 def test_every_code_sample_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -84,6 +84,7 @@ def test_the_figure_follows_the_slider(address, page):
     expect(page.get_by_text("| Idle")).to_be_visible()
     command("notebook:run-all-cells")
     expect(figure).to_have_js_property("naturalWidth", 100)
+    expect(page.locator(".noUi-handle")).to_be_visible()  # or the widgets' extension is missing
 
     command("docmanager:save")
     page.reload()
