@@ -105,12 +105,12 @@ class Manifold(RiemannianSubmanifold):
             return math.sqrt(self.inner_product(point, tangent_vector, tangent_vector))
         return norm(self.coordinates(point).of_tangent(tangent_vector))
 
-    def euclidean_to_riemannian_gradient(self, point: Point, gradient: Vector) -> Vector:
-        """The tangent vector whose inner products are the derivatives that `gradient` gives."""
+    def euclidean_to_riemannian_gradient(self, point: Point, euclidean_gradient: Vector) -> Vector:
+        """The tangent vector whose inner products are the derivatives that the gradient gives."""
         if not self.has_own_metric:
-            return self.projection(point, gradient)
+            return self.projection(point, euclidean_gradient)
         coordinates = self.coordinates(point)
-        return coordinates.to_tangent(coordinates.of_gradient(gradient))
+        return coordinates.to_tangent(coordinates.of_gradient(euclidean_gradient))
 
     @cached_property
     def blocks(self) -> tuple[int, int]:

@@ -35,7 +35,7 @@ class LBFGS(Step):
 
     def init(self, problem: Problem, point: Point, /) -> Iterate[LBFGSState]:
         here = Subgradient(problem, point)
-        state = LBFGSState(here, Descent(here, Variables(problem.manifold, point)))
+        state = LBFGSState(here, Descent(here, Variables(problem, point)))
         return Iterate(point, here.value, math.nan, state, finished=not here.gradient.any())
 
     def update(

@@ -36,7 +36,7 @@ class Descent:
 
     def rescale(self, problem: Problem, evaluate: Evaluate, point: Point) -> int:
         """Measure the variables' scales, and return the evaluations that took."""
-        self.variables = Variables(problem.manifold, point, evaluate)
+        self.variables = Variables(problem, point, evaluate)
         return self.variables.n_evals
 
     def _first_length(self, problem: Problem, here: Any) -> float:

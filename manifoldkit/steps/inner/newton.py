@@ -32,7 +32,7 @@ class NewtonDescent(Descent):
         self.narrowing = 1.0
         self.digits = 0.0  # gained so far
         self.is_unaided = False  # too large for Newton's method, and with no stiff diagonal
-        self._spent, self._next_look = 0, 25
+        self._spent, self._next_look = 0, 25  # in evaluations
         self._prices: Prices | None = None
         self._diagonal: Diagonal | None = None
         self._pattern: Pattern | None = None

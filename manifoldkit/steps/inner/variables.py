@@ -1,26 +1,28 @@
 """The scaled variables x/scale in which a descent measures its lengths."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from ..._utils.arrays import Array, Point
 from ..._utils.linalg import norm
-from ...manifolds import Manifold
+from ...objectives import Problem
 from ...objectives.scales import point_sizes, variable_scales
 
 
 class Variables:
     """Scales that make all variables act alike near `point`, and give that point the size 1.
 
-    `evaluate` returns something that has a `gradient`. Without it, or if the variables act alike
-    already, `scales` is `None` and lengths are the manifold's own.
+    `evaluate` returns something that has a `gradient`. Without it, with a preconditioner, or if the
+    variables act alike already, `scales` is `None` and lengths are the manifold's own.
     """
 
     def __init__(
-        self, manifold: Manifold, point: Point, evaluate: Callable[[Point], Any] | None = None
+        self, problem: Problem, point: Point, evaluate: Callable[[Point], Any] | None = None
     ) -> None:
-        self._manifold, self.scales, self.n_evals = manifold, None, 0
-        if evaluate:
+        self._manifold = manifold = problem.manifold
+        self.scales, self.n_evals = None, 0
+        if evaluate and not (problem.preconditioner or manifold.preconditioner(point, math.inf)):
             self.scales, self.n_evals = variable_scales(manifold, evaluate, point)
         if self.scales is not None:
             self.scales *= norm(point_sizes(manifold, point) / self.scales) or 1.0

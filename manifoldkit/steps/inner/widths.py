@@ -32,8 +32,7 @@ def first_variables(problem: Problem, trace: Trace, slopes: Mapping[Key, Array])
         there = Trace(problem, point)
         return SimpleNamespace(gradient=there.differentiate(there.shaken(slopes, rng))[1])
 
-    evened = problem.preconditioner or problem.manifold.preconditioner(trace.point, math.inf)
-    return Variables(problem.manifold, trace.point, None if evened else shaken)
+    return Variables(problem, trace.point, shaken)
 
 
 def first_smoothings(
