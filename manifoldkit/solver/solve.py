@@ -21,6 +21,8 @@ from .budget import Budget
 from .result import Result, Status
 from .run import Run
 
+_SMALL = 28  # the dimension of O(8)
+
 
 def iterate(
     problem: Any, step: Any = None, x0: Point = None, *, rng: Seed = None
@@ -191,12 +193,16 @@ def _starts(
     manifold = problem.manifold
 
     def elsewhere(start: Point) -> list[Point]:
-        return manifold.other_components(start) if problem.search_components else []
+        """A start in each other component, unless the cost is symmetric and would only repeat."""
+        others = manifold.other_components(start) if problem.search_components else []
+        if not others or problem.constraints or manifold.dim <= _SMALL:
+            return others
+        return [other for other in others if problem.cost(other) != problem.cost(start)]
 
     first = _first_start(problem, x0, rng)
     others = elsewhere(first) if x0 is None else []
     if count is None:
-        count = 4 if others and manifold.dim <= 28 else 1
+        count = 4 if others and manifold.dim <= _SMALL else 1
     count = check_count(count, "n_starts")
     yield from [first, *others]
     for _ in range(count - 1):

@@ -22,9 +22,8 @@ class Auto(Relay):
 
     - With atoms or constraints: `AugmentedLagrangian`. `ProximalGradient` goes first if the only
       atom is a strong `l1` or `l21` of a point on Sphere or Stiefel.
-    - Without: up to 90 `Deflected` steps, which solve an easy problem. Then `SpaceDilation`; or
-      `LBFGS`, with over 1,500 unknowns or a preconditioner. If the cost calls `abs`, that gets
-      1,000 steps, and `AugmentedLagrangian` follows.
+    - Without: up to 90 `Deflected` steps, which solve an easy problem. Then `AugmentedLagrangian` if
+      the cost calls `abs`; else `LBFGS` if there are over 1,500 unknowns or a preconditioner.
     - Last, unless there are constraints: `SpaceDilation`.
     """
 
@@ -50,11 +49,9 @@ def _choose(problem: Problem, point: Point, trace: Trace | None) -> Relay:
         if penalized := as_penalized(problem, trace):
             return Relay([penalized, _LAGRANGIAN, _DILATION], turns=[3000, 30_000])
         return Relay([_LAGRANGIAN, _DILATION])
-    preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)
-    large = problem.manifold.dim > DENSE_LIMIT or preconditioned
-    second = LBFGS() if large else _DILATION
     if trace and trace.atoms:
-        return Relay([Deflected(), second, _LAGRANGIAN, _DILATION], turns=[90, 1000, 10_000])
-    if large:
-        return Relay([Deflected(), second, _DILATION], turns=[90, 10_000])
+        return Relay([Deflected(), _LAGRANGIAN, _DILATION], turns=[90, 10_000])
+    preconditioned = problem.preconditioner or problem.manifold.preconditioner(point, 0.0)
+    if problem.manifold.dim > DENSE_LIMIT or preconditioned:
+        return Relay([Deflected(), LBFGS(), _DILATION], turns=[90, 10_000])
     return Relay([Deflected(), _DILATION], turns=[90])
