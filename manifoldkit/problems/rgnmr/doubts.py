@@ -53,9 +53,11 @@ def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> lis
     rough, gross = unexplained > 0.02 and not tied, posterior.tail.gross
     # The chance to see a further factor in the residual grows with this, as in a spectral test.
     # The limits are where planted factors stopped going unseen, in simulations.
-    power = posterior.spare_entries / math.sqrt(math.prod(data.pattern.shape))
-    needed = (3.5 + 3 / data.pattern.density + (40 / data.pattern.shape[0]) ** 2) * (1 + 4 * gross)
-    if power < (needed if rough else 6.5 if shares.mean() > 1e-5 else 3):
+    n1, n2 = data.pattern.shape
+    power, needed = posterior.spare_entries / math.sqrt(n1 * n2), 6.5 if shares.mean() > 1e-5 else 3
+    if rough and n1 < 6 * n2:  # a narrow table shows each pair of its columns often enough
+        needed = (3.5 + 3 / data.pattern.density + (40 / n1) ** 2) * (1 + 4 * gross)
+    if power < needed:
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
     dof = posterior.tail.dof
