@@ -69,8 +69,10 @@ class Lagrangian:
         replay = Replay(trace.tape, self._stand_in)
         self.value, self.gradient = trace.differentiate(replay)
         self.weights = replay.weights
-        self.value -= sum(np.sum(self.weights[key] * dip) for key, dip in self._dips.items())
-        self.gap = sum(_total(self.weights[key], gap) for key, gap in self._gaps.items())
+        for key, dip in self._dips.items():
+            self.value -= np.sum(self.weights[key] * dip)
+        self._totals = {key: _total(self.weights[key], gap) for key, gap in self._gaps.items()}
+        self.gap = sum(self._totals.values())
 
     def mismatch(self) -> float:
         """The largest μ(u − y), relative to the atom's size. u is a subgradient that far from z.
@@ -82,7 +84,8 @@ class Lagrangian:
             y, mu, size, *_ = self.smoothings[key]
             if key in self.trace.constraints:
                 worst = max(worst, (abs(self.slopes[key] - y) * (mu / size)).max(initial=0.0))
-            elif total := _total(weight := self.weights[key], gap):
+            elif total := self._totals[key]:
+                weight = self.weights[key]
                 entrywise = self.trace.atoms[key].atom.axis == () and isinstance(gap, float)
                 terms = _total(weight, float(y.size) if entrywise else 1.0 + 0 * gap)
                 worst = max(worst, math.sqrt(total / terms / size * mu / size))

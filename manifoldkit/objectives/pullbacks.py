@@ -17,6 +17,7 @@ from autograd.numpy.numpy_boxes import ArrayBox
 from .._utils.arrays import Array
 from .quadratic import LARGE, transposed_product
 
+_PRODUCTS = anp.matmul, anp.dot
 _ORDER_STATISTIC = (
     "To fit a median, minimize mk.atoms.l1(residuals). The k-th largest entry is "
     "mk.atoms.sum_largest(x, k) - mk.atoms.sum_largest(x, k - 1), or np.sort(x)[-k]."
@@ -69,7 +70,7 @@ class Sum:
 def pull_back(operation: Any, value: Any, arguments: Any, outer: Any) -> Iterable[Any]:
     """The derivative in each argument that varies, from the derivative `outer` in the value."""
     function, places = operation.function, operation.places
-    if function in (anp.matmul, anp.dot) and len(places) == 1:
+    if function in _PRODUCTS and len(places) == 1:
         share = _of_quadratic_form(places[0], outer, value, *arguments)
         if share is not None:
             return [share]

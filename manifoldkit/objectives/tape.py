@@ -55,6 +55,7 @@ class Operation(Node):
 notrace_primitives[Operation] = notrace_primitives[VJPNode]
 
 _ATOMIC = {atoms.apply, anp.abs, anp.absolute, anp.fabs}
+_ONE = np.float64(1.0)
 
 Key = tuple[Any, ...]
 """Names an atom on every tape of a function, even if other atoms come and go."""
@@ -145,7 +146,11 @@ class Replay:
 
     def _sweep(self, operations: list[Operation]) -> dict[int, Sum]:
         """The chain rule, from the end back through these operations."""
-        sums = {self.tape._end: Sum(np.ones(np.shape(self.value))[()])}
+        sums = {
+            self.tape._end: Sum(
+                _ONE if isinstance(self.value, float) else np.ones(np.shape(self.value))[()]
+            )
+        }
         for operation in reversed(operations):
             if not operation.parents or (total := sums.pop(operation.index, None)) is None:
                 continue

@@ -150,6 +150,8 @@ class AugmentedLagrangian(Step):
 
     def vanished(self, problem: Problem, current: Iterate[LagrangianState], tol: float) -> bool:
         descent, progress = current.state.descent, current.state.progress
+        if progress.waited <= 8 and progress.mismatch > 5 * tol:  # the usual case, decided quickly
+            return False
         if descent.narrowing <= NARROWEST and progress.waited > 50:  # as when there is no solution
             return True
         costly = descent.is_newton and problem.manifold.dim > 1000

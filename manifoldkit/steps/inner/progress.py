@@ -85,8 +85,8 @@ class Progress(NamedTuple):
         """
         tol = tol * self.strictness
         passes = self.residual <= (10 if eager else 1) * _PASSES * self.strictness
-        settled = change <= tol if passes else 0 < change <= 1e-3 * tol
-        if self.residual <= tol or (settled and self.mismatch <= 10 * tol):
+        settled = change <= 10 * tol if passes else 0 < change <= 1e-3 * tol
+        if self.residual <= tol or (settled and self.mismatch <= 5 * tol):
             return True
         if passes:
             return self.waited > patience or (eager and self.steps > 500)
