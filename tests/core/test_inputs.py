@@ -52,7 +52,12 @@ def stored(name, kind=sp.coo_array):
         pd.DataFrame(GAPPY),
         pd.DataFrame(GAPPY).astype({0: "UInt8", 1: "Float32", 2: "boolean"}),
         sp.coo_array((GAPPY.ravel(), np.divmod(np.arange(6), 3))),
-        *(stored(name, kind) for name in FORMATS for kind in (sp.coo_array, sp.coo_matrix)),
+        *(
+            stored(name, kind)
+            for name in FORMATS
+            for kind in (sp.coo_array, sp.coo_matrix)
+            if name != "dia"
+        ),  # refused with zeros
     ],
 )
 def test_gaps_and_stored_zeros(form):
