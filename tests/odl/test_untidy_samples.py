@@ -138,3 +138,23 @@ def test_one_atom_may_be_in_every_sample():
     fit = odl.learn_dictionary(truth.Y + level * truth.dictionary[:, 0], rng=0)
     assert fit.result.converged
     assert truth.error(fit.dictionary) < 1e-8
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize(("count", "noise"), [(2, 0), (2, 0.05), (4, 0)])
+def test_mixtures_of_even_yes_no_codes_are_doubted(count, noise, whiten):
+    truth, rng = planted(0), np.random.default_rng(1)
+    codes = np.c_[truth.codes[:, count:], rng.random((2000, count)) < 0.5]
+    Y = rng.normal(codes @ truth.dictionary.T, noise)
+    with pytest.warns(mk.ConvergenceWarning, match="may be mixtures|no sparser"):
+        assert odl.learn_dictionary(Y, rng=0, whiten=whiten).result.status is mk.Status.DOUBTFUL
+
+
+@pytest.mark.filterwarnings("ignore::manifoldkit.ConvergenceWarning")
+@pytest.mark.parametrize("size", [(10, 20, 0.1), (10, 30, 0.3), (20, 40, 0.2)])
+def test_with_few_samples_only_the_right_dictionary_is_converged(size):
+    truths = [odl.random_instance(*size, rng=seed) for seed in range(8)]
+    fits = [odl.learn_dictionary(truth.Y, rng=seed + 7) for seed, truth in enumerate(truths)]
+    is_right = np.array([truth.error(fit.dictionary) < 1e-6 for truth, fit in zip(truths, fits)])
+    assert any(fit.exact and not right for fit, right in zip(fits, is_right))
+    assert is_right[[fit.result.converged for fit in fits]].all()

@@ -1,6 +1,5 @@
 """Dictionary learning in one call, and the coding of new samples."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,8 +16,8 @@ from ...solver.result import Result
 from ...solver.solve import solve
 from ...steps import Iterate, Relay
 from ..samples import blocks, check_width, row_lengths, with_positive_peaks
-from .codes import density, evenly_spaced
 from .coordinates import Coordinates
+from .doubts import mixed, too_dense, too_few_zeros
 from .problem import ShiftedODL
 from .smoothed import NARROWEST, Smoothed
 from .steps import Newton, UntilFlat
@@ -160,15 +159,15 @@ def learn_dictionary(
     coordinates = Coordinates.of(Y, whiten)
     problem = coordinates.problem
     result = solve(problem, x0=problem.initial_point(rng), budget=budget)
-    stages, doubts = {"sharp": result}, []
+    stages, noisy = {"sharp": result}, problem
     if not (result.converged or budget.ended):
         with budget:
             noisy = coordinates.with_lengths()
             _allow_for_noise(noisy, stages, budget)
-            doubts = _doubts(coordinates, noisy, stages["smoothed"].point)
         result = [*stages.values()][-1]
 
     exact = problem.has_zeros(result.point)
+    doubts = _doubts(coordinates, problem if exact else noisy, result.point, exact)
     zero_level = _zero_level(problem, result.point) if exact else 1e-14
     atoms, offset = coordinates.model(result.point)
     if norm(offset) <= zero_level * coordinates.spread:
@@ -195,7 +194,7 @@ def learn_dictionary(
         _spread=coordinates.spread,
     )
     codes = labels.table(fit._sparsify(codes, n_nonzero), columns=False)
-    result = budget.conclude(replace(result, point=dictionary), [] if exact else doubts)
+    result = budget.conclude(replace(result, point=dictionary), doubts)
     return replace(fit, codes=codes, result=result)
 
 
@@ -215,23 +214,13 @@ def _widths(problem: ShiftedODL, point: Array) -> Array:
     return np.maximum(np.maximum(5 * np.median(small), 2 * small), NARROWEST)
 
 
-def _doubts(coordinates: Coordinates, problem: ShiftedODL, point: Array) -> list[str]:
-    """Why a stationary point of the smoothed cost may not be the dictionary."""
+def _doubts(coordinates: Coordinates, problem: ShiftedODL, point: Array, exact: bool) -> list[str]:
+    if exact:
+        is_complete = point.shape[1] == len(coordinates.centre)
+        return too_few_zeros(problem, point, is_complete) or mixed(problem, point)
     if coordinates.n_filled > coordinates.n_left_out:
         return [f"{coordinates.n_filled} samples seem to hold a fill value, too many to leave out."]
-    D = point.shape[1]
-    codes = evenly_spaced(problem.single, 25 * D + 500) @ point.astype(np.float32)
-    if (N := len(codes)) < 4 * D and D > 1:
-        return [f"{N} samples are too few to determine {D} atoms. Give at least {4 * D}."]
-    # On Gaussian data, a fit lowers the root of the density by up to 0.4·√(D/N) by chance alone.
-    n_dense = np.count_nonzero(np.sqrt(density(codes)) > 1 - 0.44 * math.sqrt(D / N))
-    # Without orthogonality, each atom depends on the directions found for all the others.
-    if D == 1 or n_dense < (D / 2 if problem.orthogonal else 1):
-        return []
-    return [
-        f"The codes of {n_dense} of the {D} atoms are no sparser than Gaussian noise, so those "
-        "may mean nothing. More samples may help, or whiten=True if atoms are not orthogonal."
-    ]
+    return too_dense(problem, point) or mixed(problem, point)
 
 
 def _zero_level(problem: ShiftedODL, point: Array) -> float:
