@@ -56,7 +56,9 @@ def test_geometric_steps_give_a_straight_line(codim):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize(("codim", "noise"), [(1, 0), (3, 0), (1, 0.01), (3, 0.01), (7, 1e-7)])
+@pytest.mark.parametrize(
+    ("codim", "noise"), [(1, 0), (3, 0), (1, 0.01), (2, 0.01), (3, 0.01), (7, 1e-7)]
+)
 def test_the_default_steps_verdict_is_confirmed_independently(seed, codim, noise):
     planted = dpcp.random_instance(8, codim, 60, 0.5, noise=noise, rng=seed)
     problem = dpcp.DPCP(planted.X, codim)
@@ -78,6 +80,15 @@ def test_the_simplex_step_ends_where_a_linear_program_does(seed, width):
     objective, equations = -np.eye(len(X) + 1)[-1], np.c_[X.T, -result.point]
     dual = linprog(objective, A_eq=equations, b_eq=np.zeros(width), bounds=bounds)
     assert result.cost == pytest.approx(-dual.fun, rel=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("unit", [1, 1e-20, 1e150])
+def test_the_kinks_of_two_noisy_normals_take_few_evaluations(seed, unit):
+    problem = dpcp.DPCP(unit * dpcp.random_instance(30, 2, noise=0.01, rng=seed).X, 2)
+    result = mk.solve(problem)
+    assert result.converged
+    assert result.n_evals < 80
 
 
 def test_a_smooth_minimum_is_certified_and_its_neighbour_is_not():

@@ -12,11 +12,11 @@ from ..._utils.linalg import norm
 from ...limits import require_memory
 from ...manifolds import Grassmann
 from ...objectives import Verdict
-from ...steps import RSGM, Geometric, SpaceDilation
+from ...steps import RSGM, Geometric, SpaceDilation, Step
 from ..exact_finish import ExactFinish, SubspaceResiduals, SumOfNorms
 from ..samples import row_lengths, sum_over_blocks
 from .representation import Representation, requested_dim
-from .steps import IRLS, Simplex
+from .steps import IRLS, PrimalDualNewton, Simplex
 
 
 class DPCP(SumOfNorms):
@@ -90,14 +90,22 @@ class DPCP(SumOfNorms):
     def default_step(self) -> ExactFinish:
         """RSGM that jumps to the exact answer as soon as the inliers can be told.
 
-        Under noise, the minimum is a vertex for one normal, and as a rule smooth for several.
+        Under noise, the minimum is a vertex for one normal, has a few kinks for two or three, and
+        is as a rule smooth for more.
         """
-        quick = RSGM(Geometric(0.25, 0.75))
-        if self.form.shape[1] == 1 and self.form.by_normals:
-            return ExactFinish(
-                (quick, Simplex(), SpaceDilation()), turns=(20, 50 * self.form.width)
-            )
-        return ExactFinish((quick, IRLS(), SpaceDilation()), turns=(8, 100))
+        stages: list[tuple[Step, int]]
+        match self.form.codim if self.form.by_normals else None:
+            case 1:
+                stages = [(Simplex(), 50 * self.form.width)]
+            case 2:
+                stages = [(PrimalDualNewton(), 100)]
+            case 3:
+                stages = [(IRLS(), 50), (PrimalDualNewton(), 100)]
+            case _:
+                stages = [(IRLS(), 100)]
+        quick = RSGM(Geometric(0.25, 0.75)), 20 if isinstance(stages[0][0], Simplex) else 8
+        steps, turns = zip(quick, *stages)
+        return ExactFinish((*steps, SpaceDilation()), turns)
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from ..._utils.arrays import Array
-from ..._utils.linalg import norm
+from ..._utils.linalg import norm, polar
 from ...steps import Iterate, Step
 from .representation import complement
 
 
-class Reweighting(NamedTuple):
+class Distances(NamedTuple):
     """The samples' distances rᵢ from the subspace, and the floor ε under them."""
 
     distances: Array
@@ -28,14 +30,12 @@ class IRLS(Step):
     that come near the subspace pin it down. A step costs O(N·D²), or O(N·D·d) with `DPCP(dim=d)`.
     """
 
-    def init(self, problem: Any, point: Array, /) -> Iterate[Reweighting]:
+    def init(self, problem: Any, point: Array, /) -> Iterate[Distances]:
         if not hasattr(problem, "form"):
             raise TypeError(f"IRLS is a step for DPCP, got {problem!r}. Use mk.RSGM() or no step.")
         return self._arrive(problem, point, math.nan, math.inf)
 
-    def update(
-        self, problem: Any, current: Iterate[Reweighting], k: int, /
-    ) -> Iterate[Reweighting]:
+    def update(self, problem: Any, current: Iterate[Distances], k: int, /) -> Iterate[Distances]:
         B, (distances, floor) = current.point, current.state
         weights = floor / np.maximum(distances, floor)
         moved = problem.form.least_squares(problem.X * np.sqrt(weights)[:, None], near=B)
@@ -45,12 +45,72 @@ class IRLS(Step):
             return replace(after, finished=True)
         return after
 
-    def _arrive(self, problem: Any, B: Array, change: float, floor: float) -> Iterate[Reweighting]:
+    def _arrive(self, problem: Any, B: Array, change: float, floor: float) -> Iterate[Distances]:
         distances = problem.form.distances(problem.X, B)
         total = float(distances.sum())
         share = 0.1 if math.isnan(change) else max(change, 1e-14)
-        state = Reweighting(distances, min(floor, share * total / len(distances)))
+        state = Distances(distances, min(floor, share * total / len(distances)))
         return Iterate(B, problem.unit * total, change, state, finished=state.floor == 0)
+
+
+class Smoothing(NamedTuple):
+    """The residuals rᵢ = Bᵀxᵢ and their multipliers ‖sᵢ‖ ≤ 1, as columns; and the width μ."""
+
+    residuals: Array
+    multipliers: Array
+    width: float
+
+
+@dataclass(frozen=True)
+class PrimalDualNewton(Step):
+    """For a few normals: Newton steps on Σᵢ √(‖rᵢ‖² + μ²), as μ shrinks with the steps.
+
+    Under noise a few residuals are zero at the minimum, and IRLS creeps towards them. Here the
+    slope of each term is a variable of its own (Chan, Golub and Mulet, 1999), which keeps the
+    steps long beside a kink. A step costs O(N·D²·c²).
+    """
+
+    def init(self, problem: Any, point: Array, /) -> Iterate[Smoothing]:
+        total = float(_lengths(R := point.T @ problem.X.T).sum())
+        width = 0.03 * total / len(problem.X)
+        state = Smoothing(R, R / _lengths(R, width or 1.0), width)
+        finished = not (width and problem.form.dim)
+        return Iterate(point, problem.unit * total, math.nan, state, finished=finished)
+
+    def update(self, problem: Any, current: Iterate[Smoothing], k: int, /) -> Iterate[Smoothing]:
+        B, (R, S, width), scale = current.point, current.state, problem.residual_scale
+        Z, sizes = (basis := complement(B)).T @ problem.X.T, _lengths(R, width)
+        move = _newton_move(Z, U := R / sizes, S, sizes)
+        for halvings in range(20):
+            moved = polar(B + basis @ move.T / 2**halvings)
+            if _lengths(R := moved.T @ problem.X.T, width).sum() <= sizes.sum() * (1 + 1e-14):
+                break
+        S = U + ((shift := move @ Z) - S * (U * shift).sum(axis=0)) / sizes
+        narrower = min(width, max(0.2 * norm(move) * scale, width / 1000, 1e-14 * scale))
+        state = Smoothing(R, S / np.maximum(_lengths(S), 1), narrower)
+        change = norm(move) + width / scale  # a short step is not the end while μ is wide
+        cost = problem.unit * float(_lengths(R).sum())
+        return Iterate(moved, cost, change, state, finished=change < 1e-12)
+
+
+def _lengths(columns: Array, width: float = 0.0) -> Array:
+    return np.sqrt((columns * columns).sum(axis=0) + width**2)
+
+
+def _newton_move(Z: Array, U: Array, S: Array, sizes: Array) -> Array:
+    """In the subspace's coordinates Z. Term i has the slope uᵢ, the Hessian (I − sᵢuᵢᵀ)/sizeᵢ."""
+    c, d = len(U), len(Z)
+    hessian = np.empty((c, d, c, d))
+    for a, b in combinations_with_replacement(range(c), 2):
+        weights = ((a == b) - (S[a] * U[b] + S[b] * U[a]) / 2) / sizes
+        hessian[a, :, b] = hessian[b, :, a] = (Z * weights) @ Z.T
+    # The manifold's curvature counts only if it leaves the Hessian positive definite.
+    for bend in (U * sizes) @ U.T, -1e-12 * np.abs(hessian).max() * np.eye(c):
+        bent = hessian - bend[:, None, :, None] * np.eye(d)[:, None]
+        _, move, failed = dposv(bent.reshape(c * d, c * d), -(U @ Z.T).ravel())
+        if not failed:
+            break
+    return move.reshape(c, d)
 
 
 class Vertex(NamedTuple):
