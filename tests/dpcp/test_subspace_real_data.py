@@ -100,11 +100,45 @@ def test_the_lipid_formula_among_patients_is_preferred_to_their_sex():
     assert set(np.argsort(abs(fit.normals[:, 0]))[-4:]) == {4, 5, 6, 8}
 
 
-@seeds
-def test_a_wall_that_lies_mostly_on_one_level_is_still_tilted(seed):
-    xy = np.random.default_rng(seed).uniform(0, 200, (3000, 2))
-    fit = plane(np.c_[xy, np.round(0.004 * xy[:, 0] - 0.1)], seed)
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("width", [20, 200])
+def test_a_wall_that_lies_mostly_on_one_level_is_still_tilted(seed, width):
+    xy = np.random.default_rng(seed).uniform(0, width, (3000, 2))
+    fit = plane(np.c_[xy, np.round(0.8 * xy[:, 0] / width - 0.1)], seed)
     assert fit.inliers.mean() > 0.99
+
+
+@seeds
+@pytest.mark.parametrize("columns", [[2], [0, 1, 2]])
+@pytest.mark.parametrize("share", [0.1, 0.4, 0.7])
+def test_a_depth_of_zero_is_no_plane(seed, columns, share):
+    rng = np.random.default_rng(seed)
+    points, wall = room(rng, share=0.6)
+    points[:, 2] += 2
+    filled = rng.random(len(points)) < share
+    points[np.ix_(filled, columns)] = 0
+    fit = plane(points, seed)
+    assert degrees(fit, [0.1, 0, -1]) < 0.1
+    assert not fit.inliers[filled].any()
+    assert fit.inliers[wall & ~filled].mean() > 0.97
+
+
+@seeds
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_constant_amid_noisy_samples_comes_with_a_doubt(seed, column):
+    rng = np.random.default_rng(seed)
+    points = room(rng, share=0.6)[0] - [5, 5, 2]
+    points[rng.random(len(points)) < 0.7, column] = 0
+    with pytest.warns(mk.ConvergenceWarning, match='code for "missing"'):
+        plane(points, seed)
+
+
+@seeds
+def test_the_exact_floor_below_a_floating_drawing(seed):
+    points, floor = room(np.random.default_rng(seed), noise=0, slope=0)
+    points[~floor, 2] += 2
+    points[-500:, 2] = 3 + 0.3 * points[-500:, 0]
+    np.testing.assert_array_equal(plane(points, seed).inliers, floor)
 
 
 @seeds
@@ -268,6 +302,15 @@ def test_a_cloud_without_a_plane_is_reported(seed, n, kind):
     }[kind]
     with pytest.warns(mk.ConvergenceWarning, match="do not determine"):
         assert plane(points, seed).result.status is mk.Status.DOUBTFUL
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", [(1000, 2), (1000, 3), (3000, 6)])
+@pytest.mark.parametrize("law", [("lognormal", 0, 1.5), ("pareto", 3), ("chisquare", 1)])
+def test_the_dense_edge_of_a_skewed_cloud_is_reported(seed, shape, law):
+    points = getattr(np.random.default_rng(seed), law[0])(*law[1:], shape)
+    with pytest.warns(mk.ConvergenceWarning, match="do not determine"):
+        plane(points, seed)
 
 
 @pytest.mark.filterwarnings("ignore::manifoldkit.ConvergenceWarning")

@@ -61,6 +61,10 @@ def is_plane_within(core: Candidate, outer: Candidate) -> bool:
 
 def is_same(found: Candidate, best: Candidate) -> bool:
     """Whether `found` only widens or narrows `best`."""
+    for level, other in (found, best), (best, found):
+        gaps = level.constant_column  # filled rows may lie on both, though the two cross
+        if gaps is not None and gaps[other.inliers].mean() > _CLEAR * other.level:
+            return False
     count = min(found.count, best.count) if stands_out(best) else found.count
     return bool(2 * np.count_nonzero(found.inliers & best.inliers) > count)
 
@@ -77,6 +81,20 @@ def is_better_level(level: Candidate, best: Candidate) -> bool:
     return level.is_exact and stands_out(level) and (is_far_better or not stands_out(best))
 
 
+def signs_of_fill_value(level: Candidate, plane: Candidate) -> int:
+    """How many signs say that `level` is a code for "missing": one is a doubt, and two decide.
+
+    Unlike the exact floor of a drawing, such a code lies apart from the other samples; and it cuts
+    through them, or their `plane` has noise that is more than rounding.
+    """
+    if level.constant_column is None or plane.is_exact or not stands_out(plane):
+        return 0
+    gap, tenth = np.quantile(level.constant_column[~level.inliers], [0.005, 0.1])
+    is_apart = gap > max(tenth / 2, 10 * plane.level)
+    is_drawn = level.is_edge and plane.is_even(plane.inliers & ~level.inliers)
+    return int(is_apart) + (not is_drawn)
+
+
 def doubts_about(best: Candidate, rival: Candidate | None) -> list[str]:
     """The reasons to distrust `best`, each in a sentence or two."""
     if not stands_out(best):
@@ -86,6 +104,16 @@ def doubts_about(best: Candidate, rival: Candidate | None) -> list[str]:
             f"{np.sum(best.spreads > margin * best.level)} of the {best.form.dim} dimensions, so "
             "they do not determine the subspace. Its dimension may be lower, or the inliers too "
             "few to be found."
+        ]
+    if best.taper > (0.1 if best.flatness > 3 * _CLEAR else 0.03):
+        return [
+            "The inliers lie at an edge of the cloud and thin out gradually, as in any skewed "
+            "cloud, so they do not determine a subspace."
+        ]
+    if rival and signs_of_fill_value(best, rival):
+        return [
+            f"The inliers are constant in a column, while {rival.count} other samples lie near a "
+            'subspace with noise. If that constant is a code for "missing", drop those rows.'
         ]
     if rival and stands_out(rival):
         # Between a larger plane and a much flatter one, the ranking is a matter of taste.

@@ -9,6 +9,7 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm
 from ...solver.result import Result
+from ..robust import magnitude_quantile
 from .cloud import Cloud
 from .noise import Noise
 from .refinement import WeightedPoints
@@ -134,8 +135,12 @@ class Candidate:
     @property
     def is_box(self) -> bool:
         """Whether the inliers fill their slab evenly, as clutter does. Noise has tails."""
-        squares = self.squares[self.inliers]
-        kurtosis = squares @ squares * self.count / (squares.sum() ** 2 + 1e-300)
+        return self.is_even(self.inliers)
+
+    def is_even(self, chosen: Array) -> bool:
+        """The same for some of the inliers."""
+        squares = self.squares[chosen]
+        kurtosis = squares @ squares * len(squares) / (squares.sum() ** 2 + 1e-300)
         return bool(kurtosis < 1 + 1.3 / self.form.codim) and not self.is_exact
 
     @property
@@ -155,6 +160,36 @@ class Candidate:
     def is_edge(self) -> bool:
         """Whether it is a hyperplane with hardly any outliers on one side."""
         return self.form.codim == 1 and bool(self.fuller_side[~self.inliers].mean() > 0.9)
+
+    @property
+    def taper(self) -> float:
+        """How much it looks like the dense edge of a skewed cloud, whose density only tapers off.
+
+        That is the inliers' skewness towards the outliers, times the next layer's count over
+        theirs. Noise is symmetric and ends, so a plane makes one or the other small.
+        """
+        if self.form.codim != 1 or self.is_exact:
+            return 0.0
+        heights = np.where(self.fuller_side, 1, -1) * np.sqrt(self.squares / self.noise.threshold)
+        behind, _, ahead = np.histogram(heights, [-3, -1, 1, 3])[0] / self.count
+        inside = heights[self.inliers] - heights[self.inliers].mean()
+        skewness = (inside * inside) @ inside / (self.count * inside.std() ** 3 + 1e-300)
+        if ahead <= max(1 / 7, 3 * behind):
+            return 0.0
+        # A cloud that is flat as a whole has a subspace, however skewed its noise is.
+        is_flat = magnitude_quantile(self.squares, 0.9) < self.spreads[-1] ** 2
+        return 0.0 if is_flat else float(skewness * ahead)
+
+    @cached_property
+    def constant_column(self) -> Array | None:
+        """If the fit only says that columns are constant: how far each sample is from that."""
+        if not (self.is_exact and self.form.dim and self.count < len(self.squares)):
+            return None
+        points, rows = self.cloud.points, np.flatnonzero(self.inliers)
+        columns = np.ptp(points[rows[:: -(-len(rows) // 50)]], axis=0) < self.cloud.zero_level
+        if np.count_nonzero(columns) < self.form.codim:
+            return None
+        return np.abs(points[:, columns] - points[rows[0], columns]).max(axis=1)
 
     @cached_property
     def is_significant(self) -> bool:

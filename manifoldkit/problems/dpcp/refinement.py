@@ -121,21 +121,29 @@ class Calibration(NamedTuple):
 def calibrate(cloud: Cloud, form: Representation, inliers: Array, budget: Budget) -> Calibration:
     """From a guess at the inliers to the noise, and to a subspace that agrees with it.
 
-    Rounded samples may lie on a subspace exactly. They are free of noise only if the levels
-    beside it hold no more than background, which the dithered samples tell.
+    Rounded samples may crowd into a slab that is thinner than their rounding: one level, or a cut
+    through several. It stands only if the rest of the rounding interval holds no more than
+    background, which the dithered samples tell.
     """
     sharp = _settle(cloud, form, inliers, budget)
-    if cloud.dithered is None or not sharp.noise.is_exact(cloud.zero_level):
+    if cloud.dithered is None or budget.spent():
         return sharp
-    exact = sharp.samples.squares(sharp.point) <= sharp.noise.threshold
-    if not cloud.may_owe_to_rounding(exact, form, sharp.point[0], is_exact=True):
-        return sharp
+    inside = sharp.samples.squares(sharp.point) <= sharp.noise.threshold
     blurred = replace(sharp.samples, points=cloud.dithered.points).squares(sharp.point)
-    beside = blurred <= 9 * blurred[exact].max()  # one level to each side
-    wide = _settle(cloud.dithered, form, inliers | beside, budget)
-    if sharp.noise.excess > 0.93 * wide.noise.excess:
+    half_step = 3 * blurred[inside].mean()  # squared, as an even error has a third of that
+    if is_exact := sharp.noise.is_exact(cloud.zero_level):
+        is_suspect = cloud.may_owe_to_rounding(inside, form, sharp.point[0], is_exact=True)
+    else:  # a cut leaves many samples right beside it
+        is_thin = half_step > 12 * sharp.noise.variance
+        is_suspect = is_thin and sharp.noise.excess < 0.85 * int(inside.sum())
+    if not is_suspect:
         return sharp
-    return wide._replace(samples=replace(wide.samples, points=cloud.points))
+    beside = blurred <= 9 * blurred[inside].max()  # one level to each side
+    wide = _settle(cloud.dithered, form, inliers | beside, budget)
+    wide = wide._replace(samples=replace(wide.samples, points=cloud.points))
+    squares = wide.samples.squares(wide.point)
+    is_rounding = is_exact or np.quantile(squares[squares <= wide.noise.threshold], 0.9) < half_step
+    return wide if is_rounding and sharp.noise.excess <= 0.93 * wide.noise.excess else sharp
 
 
 def _settle(cloud: Cloud, form: Representation, inliers: Array, budget: Budget) -> Calibration:

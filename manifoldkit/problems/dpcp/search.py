@@ -21,6 +21,7 @@ from .doubts import (
     may_be_clutter,
     merit,
     outweighs_levels,
+    signs_of_fill_value,
     stands_out,
 )
 from .estimate import Candidate
@@ -67,7 +68,7 @@ class SubspaceSearch:
             best = max(best, self.refine(cloud, dim, everything), key=merit)
         if cloud.levels is not None and not outweighs_levels(best, cloud.levels):
             level, doubts = self.find(replace(cloud, dithered=None, levels=None), dim)
-            if is_better_level(level, best):
+            if is_better_level(level, best) and signs_of_fill_value(level, best) < 2:
                 return Winner(level, [*doubts, ONLY_ROUNDING])
         return Winner(best, doubts_about(best, rival))
 
@@ -102,16 +103,23 @@ class SubspaceSearch:
         """
         rest, rival = ~best.inliers, None
         for _ in range(4):
+            # A fill value can hold any share of the rows, so its count sets no bar for a rival.
             to_beat = max(0.7 * merit(best), 0.0)
+            if best.constant_column is not None:
+                to_beat = min(to_beat, np.count_nonzero(rest) / 10)
             found = self._best(best.cloud, replace(starts, to_beat=to_beat), rest)
-            if found and not is_same(found, best):
+            if found and signs_of_fill_value(best, found) == 2:
+                best, rival = found, None
+            elif found and signs_of_fill_value(found, best) == 2:
+                pass
+            elif found and not is_same(found, best):
                 best, rival = sorted([best, found], key=merit, reverse=True)
             elif found and found.flatness > best.flatness and merit(found) > merit(best):
                 best = found
             else:
                 break
             rest &= ~found.inliers
-            if is_beyond_doubt(best):
+            if is_beyond_doubt(best) and found.constant_column is None:
                 break
         return best, rival
 
