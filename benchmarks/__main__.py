@@ -19,7 +19,9 @@ NAMES = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("shared", type=Path, help="the folder with baselines.py, yardsticks.py and data/")
+    parser.add_argument(
+        "shared", type=Path, help="the folder with baselines.py, yardsticks.py and data/"
+    )
     parser.add_argument("names", nargs="*", default=NAMES, help=f"default: {' '.join(NAMES)}")
     arguments = parser.parse_args()
     for name in arguments.names:

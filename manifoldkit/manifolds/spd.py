@@ -118,7 +118,7 @@ class SPD(Manifold):
         for factor in (10.0, 0.1):
             scaled, lowest = point, value
             for _ in range(40):
-                margin = 1e-3 * abs(lowest) if factor < 1 else 0.0  # toward zero, costs level off
+                margin = abs(lowest) / 2 if factor < 1 else 0.0  # toward zero, costs level off
                 if not (lower := cost(factor * scaled)) < lowest - margin:
                     break
                 scaled, lowest = factor * scaled, lower

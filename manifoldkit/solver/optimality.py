@@ -15,7 +15,7 @@ import numpy as np
 from .._utils.arrays import Array, Point
 from .._utils.linalg import norm
 from ..objectives import Problem
-from ..objectives.scales import reference_length, row_scales, survey
+from ..objectives.scales import NEARBY, reference_length, row_scales, survey
 from ..objectives.tape import Key, Operation
 from ..objectives.trace import Trace
 
@@ -27,6 +27,7 @@ class Probe(NamedTuple):
     gradient: Array
     weights: dict[Key, Any]
     is_flat: bool
+    magnitude: float
 
 
 class Optimality:
@@ -69,6 +70,7 @@ class Optimality:
             * (length / found.distance if found.distance else 1.0)
             for key in trace.atoms
         }
+        self._far_magnitude = max((p.magnitude for p in found.probes), default=0.0) / NEARBY
         self.has_a_cusp = any(
             np.abs(replay.weights[key]).max(initial=0.0) > 100 * np.abs(weight).max(initial=0.0) > 0
             for probe in found.probes[:1]
@@ -89,7 +91,8 @@ class Optimality:
         self.residual = float(np.max([self.gradient, self.complementarity, self.infeasibility]))
 
     def explains_the_cost(self, negligible: float) -> bool:
-        """Whether h(z) = ⟨u, z⟩ holds to five digits of the cost, or to a share of `cost_scale`.
+        """Whether h(z) = ⟨u, z⟩ holds to five digits of the cost, or to a `negligible` share of
+        what a move of the reference length gives.
 
         Far from the origin, residuals that matter are small beside a move of the reference length.
         """
@@ -100,7 +103,7 @@ class Optimality:
             paired = atom.spread(weight, z) * (u.conj() * (z - atom.softness / 2 * u)).real
             gap += np.sum(weight * operation.value) - paired.sum()
         size = abs(trace.cost) + _magnitude(trace, self._weights)
-        return bool(gap <= 1e-5 * size + negligible * self.cost_scale)
+        return bool(gap <= 1e-5 * size + negligible * self._far_magnitude)
 
     def constraints_conflict(self) -> bool:
         """Whether the multipliers prove that no point nearby is feasible (Farkas' lemma).
@@ -122,12 +125,12 @@ class Optimality:
         replay = there.shaken(self.slopes, self._rng)
         gradient = there.differentiate(replay)[1]
         # Where subtracted atoms cancel the others, the cost is level though its terms are not.
-        size = abs(there.cost) + _magnitude(there, replay.weights)
-        level = abs(there.cost - self.trace.cost) <= 1e-12 * size
+        magnitude = _magnitude(there, replay.weights)
+        level = abs(there.cost - self.trace.cost) <= 1e-12 * (abs(there.cost) + magnitude)
         is_flat = level and norm(there.differentiate(there.with_slopes({}))[1]) <= 1e-13 * norm(
             gradient
         )
-        return Probe(changes, gradient, replay.weights, is_flat)
+        return Probe(changes, gradient, replay.weights, is_flat, magnitude)
 
     def _mismatch(self, key: Key, weight: Any) -> float:
         operation, u, size = self.trace.atoms[key], self.slopes[key], self.sizes[key]

@@ -22,7 +22,7 @@ from ..objectives.trace import Trace
 from .base import Iterate, Step
 from .inner.newton import NewtonDescent
 from .inner.progress import Progress
-from .inner.rounds import NARROWEST, Round
+from .inner.rounds import NARROWEST, ROUNDING, Round
 from .inner.variables import Variables
 from .inner.widths import (
     first_smoothings,
@@ -173,7 +173,7 @@ class AugmentedLagrangian(Step):
             progress = fresh.state.progress._replace(checked=stricter.checked)
             return fresh.with_state(fresh.state._replace(progress=progress))
         # Narrow widths magnify rounding errors. With settled multipliers, wider ones do as well.
-        settled = progress.mismatch < 1e-3 * progress.residual
+        settled = progress.mismatch < max(1e-3 * progress.residual, ROUNDING)
         factor = min(100, 1 / descent.narrowing) if settled else 1
         state = _next_round(current.state._replace(progress=stricter), factor)
         evaluate = partial(_evaluate, problem, state.here.smoothings, math.inf)

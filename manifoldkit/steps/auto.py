@@ -22,8 +22,8 @@ class Auto(Relay):
 
     - With atoms or constraints: `AugmentedLagrangian`. `ProximalGradient` goes first if the only
       atom is a strong `l1` or `l21` of a point on Sphere or Stiefel.
-    - Without: up to 90 `Deflected` steps, which solve an easy problem. Then `AugmentedLagrangian` if
-      the cost calls `abs`; else `LBFGS` if there are over 1,500 unknowns or a preconditioner.
+    - Without: up to 90 `Deflected` steps, which solve an easy problem. Then `AugmentedLagrangian`
+      if the cost calls `abs`; else `LBFGS`, with over 1,500 unknowns or a preconditioner.
     - Last, unless there are constraints: `SpaceDilation`.
     """
 

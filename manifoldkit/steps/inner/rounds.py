@@ -18,6 +18,9 @@ from .progress import Progress
 NARROWEST = 1e-9
 """The least width, as a share of the first."""
 
+ROUNDING = 1e-12
+"""A mismatch that may be all rounding error, which narrower widths would only magnify."""
+
 _NARROWING = 0.4
 _EASY, _LONGEST = 6, 40  # steps of L-BFGS in a round
 _MOMENTUM = 0.8
@@ -56,7 +59,7 @@ class Round(NamedTuple):
             return 1 / _NARROWING if too_narrow and descent.narrowing < 0.1 else 1.0
         ready = done or (progress.failures > 0 and lagging)
         slow = gap > 0.25 * self.last_gap
-        wanted = blocked or (ready and (slow or easy) and progress.mismatch > 1e-13)
+        wanted = blocked or (ready and (slow or easy) and progress.mismatch > ROUNDING)
         return _NARROWING if wanted and descent.narrowing > NARROWEST else 1.0
 
     def multipliers(self, end: Lagrangian, descent: NewtonDescent) -> Mapping[Key, Array]:
