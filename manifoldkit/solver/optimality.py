@@ -115,7 +115,7 @@ class Optimality:
         without = trace.differentiate(trace.with_slopes(self.slopes | ignored))[1]
         pull = norm(self._scales * (self._gradient - without))
         excess = sum(np.vdot(self.slopes[key], trace.atoms[key].argument).real for key in ignored)
-        return bool(pull <= 1e-3 * self._typical and excess > 100 * pull * self._length)
+        return bool(pull <= 0.02 * self._typical and excess > 100 * pull * self._length)
 
     def _probe(self, nearby: Point) -> Probe:
         there, here = Trace(self._problem, nearby), self.trace.atoms

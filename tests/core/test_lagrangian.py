@@ -36,7 +36,7 @@ def test_median_regression_passes_through_as_many_points_as_it_has_unknowns(seed
     assert np.array_equal(result.kinks[0], abs(A @ median_fit(A, y) - y) < 1e-9)
 
 
-@pytest.mark.parametrize("outer", [anp.sqrt, anp.log, anp.square, lambda s: 1e9 + s], ids=str)
+@pytest.mark.parametrize("outer", [anp.sqrt, anp.log, anp.square, lambda s: 1e9 + s])
 def test_an_increasing_function_keeps_the_minimizer(outer):
     A, y = regression(1)
     result = mk.solve(mk.Problem(mk.Euclidean(6), lambda x: outer(atoms.l1(A @ x - y))), rng=0)
@@ -44,7 +44,7 @@ def test_an_increasing_function_keeps_the_minimizer(outer):
 
 
 @pytest.mark.parametrize(
-    "loss", [lambda r: r / (r + 0.1), lambda r: anp.log(r + 0.01), anp.sqrt], ids=str
+    "loss", [lambda r: r / (r + 0.1), lambda r: anp.log(r + 0.01), anp.sqrt]
 )
 def test_a_concave_loss_of_each_norm_finds_the_exact_fit(loss):
     rng = np.random.default_rng(0)
