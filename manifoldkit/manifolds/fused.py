@@ -31,6 +31,11 @@ def fused(method: Callable[[Any, Array, Array], Differentiated]) -> Callable[...
     return traced
 
 
+def manifold_of(arguments: Sequence[Any]) -> Any:
+    """The manifold whose fused method was recorded with these arguments, if any."""
+    return arguments[-1].manifold if isinstance(arguments[-1], _Call) else None
+
+
 def sum_to_shape(array: Array, shape: tuple[int, ...]) -> Array:
     """Undo broadcasting, by adding up the copies."""
     if array.shape == shape:

@@ -16,10 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.arrays import Array
-from .._utils.slices import inner, lengths
-from ..atoms import has_one_kink
+from .._utils.slices import inner
 from .tape import Key, Operation, Replay
-from .trace import Trace, white_noise
+from .trace import Trace
 
 
 class Smoothing(NamedTuple):
@@ -90,27 +89,6 @@ class Lagrangian:
                 terms = _total(weight, float(y.size) if entrywise else 1.0 + 0 * gap)
                 worst = max(worst, math.sqrt(total / terms / size * mu / size))
         return float(worst)
-
-    def curvature_sample(self) -> Array:
-        """A random vector whose covariance is the curvature that reweighting gives a sum of norms.
-
-        It comes from shaking the slopes (Hutchinson, 1989). It is zero if most of the cost is not
-        such a sum.
-        """
-        rng, shaken, covered = np.random.default_rng(0), dict(self.slopes), 0.0
-        for key, u in self.slopes.items():
-            operation, weight = self.trace.atoms[key], np.abs(self.weights[key])
-            atom, z = operation.atom, self.arguments[key]
-            if key not in self.trace.constraints and (atom.axis == () or has_one_kink(atom)):
-                size = np.maximum(lengths(z, atom.axis), self.smoothings[key].width)
-                noise = white_noise(rng, z.shape)
-                shaken[key] = u + noise * np.nan_to_num(
-                    (size * atom.spread(weight, z)) ** -0.5, posinf=0
-                )
-                covered += _total(weight, operation.value)
-        if not covered > 0.5 * abs(self.trace.cost):
-            return 0 * self.gradient
-        return self.trace.differentiate(self.trace.with_slopes(shaken))[1] - self.gradient
 
     def _stand_in(self, key: Key, operation: Operation, z: Array) -> tuple[Any, Array]:
         atom = operation.atom

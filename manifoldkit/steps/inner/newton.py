@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 from ..._utils.arrays import Array
-from ..._utils.linalg import norm
 from ...objectives import Problem
 from ...objectives.derivatives import OUT_OF_DOMAIN
 from ...objectives.lagrangian import Lagrangian
@@ -16,6 +15,7 @@ from .line_search import Found
 from .prices import Prices, dense_prices, evaluation_price, may_be_sparse, sparse_prices
 from .sparsity import Pattern
 from .variables import Variables
+from .weiszfeld import weiszfeld_length
 
 _STEPS_PER_FACTORIZATION = 3
 
@@ -71,13 +71,8 @@ class NewtonDescent(Descent):
         return found._replace(n_evals=found.n_evals + n_evals) if n_evals else found
 
     def _first_length(self, problem: Problem, here: Lagrangian) -> float:
-        """Weiszfeld's, for a sum of norms: the slope over the mean curvature of its majorant."""
-        scaled = self.variables.scaled
-        if bend := norm(scaled(here.curvature_sample())):
-            slope = norm(scaled(here.gradient)) or 1.0
-            # The sample is noisy in few dimensions, and no step is longer than Polyak's.
-            return min(slope / bend * problem.manifold.dim / bend, abs(here.trace.cost) / slope)
-        return super()._first_length(problem, here)
+        length = weiszfeld_length(problem.manifold, here, self.variables)
+        return length or super()._first_length(problem, here)
 
     def _guess(self, problem: Problem, here: Lagrangian) -> Callable[[Array], Array] | None:
         guess = super()._guess(problem, here)
