@@ -33,6 +33,14 @@ def blocks(X: Array) -> list[Array]:
     return [X[start : start + size] for start in range(0, len(X), size)]
 
 
+def evenly_spaced(X: Array, count: float) -> Array:
+    """At least `count` rows, if there are so many. The golden ratio avoids any period of theirs."""
+    if (stride := int(len(X) / count)) < 2:
+        return X
+    steps = np.arange(len(X) // stride)
+    return X.take(((steps + steps * 0.618033988749895 % 1) * stride).astype(int), axis=0)
+
+
 def sum_over_blocks(X: Array, terms: Callable[[Array], tuple[Any, ...]]) -> tuple[Any, ...]:
     """Add up, term by term, what `terms` returns for each block of rows."""
     first, *rest = blocks(X)

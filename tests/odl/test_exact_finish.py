@@ -3,19 +3,22 @@ import pytest
 
 import manifoldkit as mk
 from manifoldkit.problems import dpcp
-from manifoldkit.problems.exact_finish import ExactFinish, SubspaceResiduals, SumOfNorms
+from manifoldkit.problems.dpcp.representation import Representation
+from manifoldkit.problems.dpcp.residuals import SubspaceResiduals
+from manifoldkit.problems.exact_finish import ExactFinish, SumOfNorms
 
 
 class Distances(SumOfNorms):
     residual_scale = 0.3
 
     def __init__(self, X, columns, by_normals):
-        self.X, self.by_normals = X, by_normals
+        dim = X.shape[1] - columns if by_normals else columns
+        self.X, self.form = X, Representation(X.shape[1], dim, by_normals)
         manifold = mk.Grassmann(X.shape[1], columns)
         super().__init__(manifold, lambda F: mk.atoms.l21(X @ F if by_normals else X - X @ F @ F.T))
 
     def residuals(self, point):
-        return SubspaceResiduals(self.X, point, self.by_normals)
+        return SubspaceResiduals(self.X, point, self.form)
 
 
 @pytest.mark.parametrize(("codim", "by_normals"), [(1, True), (3, True), (8, False)])

@@ -10,6 +10,7 @@ from ..._utils.arrays import Array
 from ..._utils.linalg import norm
 from ...solver.result import Result
 from ..robust import magnitude_quantile
+from ..samples import evenly_spaced
 from .cloud import Cloud
 from .noise import Noise
 from .refinement import WeightedPoints
@@ -102,7 +103,7 @@ class Candidate:
         dim, (frame, offset) = self.form.dim, self.result.point
         if dim == 0:
             return np.ones(1)
-        some = np.flatnonzero(self.inliers)[:: max(self.count // (500 + 50 * dim), 1)]
+        some = evenly_spaced(np.flatnonzero(self.inliers), 500 + 50 * dim)
         # The few ones of a yes/no column have much leverage, and are still no accident.
         cloud = (self.dithered_squares is self.squares and self.cloud.dithered) or self.cloud
         inside = (cloud.points[some] - offset) * np.sqrt(self.samples.weights[some])[:, None]
@@ -186,7 +187,7 @@ class Candidate:
         if not (self.is_exact and self.form.dim and self.count < len(self.squares)):
             return None
         points, rows = self.cloud.points, np.flatnonzero(self.inliers)
-        columns = np.ptp(points[rows[:: -(-len(rows) // 50)]], axis=0) < self.cloud.zero_level
+        columns = np.ptp(points[evenly_spaced(rows, 50)], axis=0) < self.cloud.zero_level
         if np.count_nonzero(columns) < self.form.codim:
             return None
         return np.abs(points[:, columns] - points[rows[0], columns]).max(axis=1)

@@ -13,9 +13,10 @@ from ...limits import require_memory
 from ...manifolds import Grassmann
 from ...objectives import Verdict
 from ...steps import RSGM, Geometric, SpaceDilation, Step
-from ..exact_finish import ExactFinish, SubspaceResiduals, SumOfNorms
+from ..exact_finish import ExactFinish, SumOfNorms
 from ..samples import row_lengths, sum_over_blocks
 from .representation import Representation, requested_dim
+from .residuals import SubspaceResiduals
 from .steps import IRLS, PrimalDualNewton, Simplex
 
 
@@ -76,7 +77,7 @@ class DPCP(SumOfNorms):
         return math.sqrt(mean_square / (self.form.width if self.form.by_normals else self.form.dim))
 
     def residuals(self, point: Array) -> SubspaceResiduals:
-        return SubspaceResiduals(self.X, point, self.form.by_normals)
+        return SubspaceResiduals(self.X, point, self.form)
 
     def certify(self, point: Array) -> Verdict | None:
         """Either the subgradient at hand vanishes, as at a smooth minimum, or another one does."""

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.linalg import orth
 
 from ..._utils.arrays import Array
+from ..samples import evenly_spaced
 
 
 def columns_with_levels(X: Array) -> Array:
     """The columns in which one value takes over a hundredth of the rows."""
-    ordered = np.sort(X[:: -(-len(X) // 1000)].T)
+    ordered = np.sort(evenly_spaced(X, 800).T)
     run = max(ordered.shape[1] // 100, 1)
     return np.flatnonzero((ordered[:, run:] == ordered[:, :-run]).any(axis=1))
 
@@ -61,7 +62,7 @@ def is_on_one_level(inliers: Array, levels: Array) -> Array:
     # The extremes of a standardized column multiply to −1 just if it has two values.
     flags = levels[:, np.abs(levels.max(axis=0) * levels.min(axis=0) + 1) < 1e-9][:, :24]
     if flags.shape[1] > 1:
-        some = slice(None, None, -(-len(flags) // 2000))
+        some = evenly_spaced(np.arange(len(flags)), 1000)
         white, masks = orth(np.c_[flags, np.ones(len(flags))][some]), inliers[:, some]
         moments = np.tensordot(masks, white[:, None] * white[:, :, None], 1)
         suspect |= np.linalg.eigvalsh(moments)[:, 0] < 0.1 * masks.mean(axis=1)

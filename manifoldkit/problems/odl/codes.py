@@ -10,7 +10,7 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm
 from ..exact_finish import Linearization, Residuals, SumOfNorms
-from ..samples import blocks, sum_over_blocks
+from ..samples import blocks, evenly_spaced, sum_over_blocks
 
 
 class SparseCodes(SumOfNorms):
@@ -130,14 +130,6 @@ def density(codes: Array) -> Array:
     """For each column, ‖·‖₁²/‖·‖₂², scaled to be the share of Gaussian codes among zeros."""
     mass, energy = np.einsum("ij->j", np.abs(codes)), np.einsum("ij,ij->j", codes, codes)
     return math.pi / 2 * mass**2 / (len(codes) * energy + 1e-30)
-
-
-def evenly_spaced(Y: Array, count: float) -> Array:
-    """At least `count` rows, if there are so many. The golden ratio avoids any period of theirs."""
-    if (stride := int(len(Y) / count)) < 2:
-        return Y
-    steps = np.arange(len(Y) // stride)
-    return Y.take(((steps + steps * 0.618033988749895 % 1) * stride).astype(int), axis=0)
 
 
 def energies(codes: Array, Y: Array, weights: Array) -> Array:

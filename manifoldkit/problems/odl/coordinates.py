@@ -8,8 +8,7 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm
 from ..robust import magnitude_quantile, order_statistic
-from ..samples import row_lengths, unit_rows
-from .codes import evenly_spaced
+from ..samples import evenly_spaced, row_lengths, unit_rows
 from .problem import ShiftedODL
 
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ..._utils.arrays import Array
-from .codes import density, evenly_spaced
+from ..samples import evenly_spaced
+from .codes import density
 from .problem import ShiftedODL
 
 
