@@ -172,10 +172,10 @@ class Candidate:
         if self.form.codim != 1 or self.is_exact:
             return 0.0
         heights = np.where(self.fuller_side, 1, -1) * np.sqrt(self.squares / self.noise.threshold)
-        behind, _, ahead = np.histogram(heights, [-3, -1, 1, 3])[0] / self.count
+        behind, _, ahead, beyond = np.histogram(heights, [-3, -1, 1, 3, 11])[0] / self.count
         inside = heights[self.inliers] - heights[self.inliers].mean()
         skewness = (inside * inside) @ inside / (self.count * inside.std() ** 3 + 1e-300)
-        if ahead <= max(1 / 7, 3 * behind):
+        if ahead <= max(1 / 7, 3 * behind, 0.3 * beyond):  # an even background has 0.25
             return 0.0
         # A cloud that is flat as a whole has a subspace, however skewed its noise is.
         is_flat = magnitude_quantile(self.squares, 0.9) < self.spreads[-1] ** 2

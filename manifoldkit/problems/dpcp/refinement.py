@@ -133,8 +133,8 @@ def calibrate(cloud: Cloud, form: Representation, inliers: Array, budget: Budget
     half_step = 3 * blurred[inside].mean()  # squared, as an even error has a third of that
     if is_exact := sharp.noise.is_exact(cloud.zero_level):
         is_suspect = cloud.may_owe_to_rounding(inside, form, sharp.point[0], is_exact=True)
-    else:  # a cut leaves many samples right beside it
-        is_thin = half_step > 12 * sharp.noise.variance
+    else:  # a cut is not very thin, and leaves many samples right beside it
+        is_thin = 12 < half_step / sharp.noise.variance < 200
         is_suspect = is_thin and sharp.noise.excess < 0.85 * int(inside.sum())
     if not is_suspect:
         return sharp

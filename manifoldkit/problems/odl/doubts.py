@@ -37,12 +37,13 @@ def too_few_zeros(problem: ShiftedODL, point: Array, is_complete: bool) -> list[
     used = np.abs(few.Y @ point) > problem.zero_level * problem.scale
     shared = (flags := used.astype(np.float32)).T @ flags
     uses, sizes = shared.diagonal(), np.arange(1, D + 1)
-    differences = uses + uses[:, None] - 2 * shared
+    groups = (uses + uses[:, None] - 2 * shared - np.eye(D)).argsort(axis=1)
     freedom = sizes * (sizes - 1) // (2 if problem.orthogonal else 1)
     # Beside directions that no sample has, an atom can be turned to fit any one sample.
     doubted = (uses == 1) & (not is_complete)
-    for atom in np.flatnonzero((differences <= 2 * D).sum(axis=1) > 1):
-        group = differences[atom].argsort()
+    # The zeros in the samples that use the first atom are quick to count, and mostly enough.
+    at_least = np.take_along_axis(uses[:, None] - shared, groups, axis=1).cumsum(axis=1)
+    for group in groups[(at_least <= freedom + sizes)[:, 1:].any(axis=1)]:
         n_used = used[:, group].cumsum(axis=1)
         n_zeros = ((sizes - n_used) * (n_used > 0)).sum(axis=0)
         for_offset = sizes * n_used.all(axis=0)  # unless a sample lies on it
