@@ -133,6 +133,15 @@ def test_a_constant_amid_noisy_samples_comes_with_a_doubt(seed, column):
         plane(points, seed)
 
 
+@pytest.mark.filterwarnings("ignore::manifoldkit.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rounded_ramp_does_not_turn_a_floor_into_a_fill_value(seed):
+    points, floor = room(np.random.default_rng(seed), noise=0, slope=0)
+    points[~floor, 2] += 3
+    points[-400:, 2] = 3 + 0.7 * points[-400:, 0] + 0.3 * points[-400:, 1]
+    np.testing.assert_array_equal(plane(points.round(2), seed).inliers, floor)
+
+
 @seeds
 def test_the_exact_floor_below_a_floating_drawing(seed):
     points, floor = room(np.random.default_rng(seed), noise=0, slope=0)

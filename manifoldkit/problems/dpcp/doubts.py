@@ -91,8 +91,8 @@ def signs_of_fill_value(level: Candidate, plane: Candidate) -> int:
         return 0
     gap, tenth = np.quantile(level.constant_column[~level.inliers], [0.005, 0.1])
     is_apart = gap > max(tenth / 2, 10 * plane.level)
-    is_drawn = level.is_edge and plane.is_even(plane.inliers & ~level.inliers)
-    return int(is_apart) + (not is_drawn)
+    is_noisy = plane.is_resolved and not plane.is_even(plane.inliers & ~level.inliers)
+    return int(is_apart) + (is_noisy or not level.is_edge)
 
 
 def doubts_about(best: Candidate, rival: Candidate | None) -> list[str]:
