@@ -265,7 +265,7 @@ r"""
 With scattered gaps, each further rank helps, but it takes rank 12 to draw level with plain
 interpolation. That knows that the columns are years in order, which completion does not. Always try
 the simple rival. With typos, interpolation is ruined and robust completion barely changes. Over 30
-missing years, a further rank can do harm. Rank 12 beats the level line, yet its error is more than
+missing years, every rank beats the level line, yet even at rank 12 the error is more than
 ten times that of the first test. **A test speaks only for gaps like the ones it hid.**
 
 ## What the outliers mean

@@ -158,8 +158,7 @@ def test_lesson_7(run):
     np.testing.assert_allclose(typos, scattered, rtol=0.15)
     assert line_with_typos > 50 * line
     assert 10 * scattered[-1] < early[-1] < level
-    assert np.any(np.diff(early) > 0)
-    assert 0.7 < early[v.ranks.index(5)] < 2
+    assert max(early) < level
     assert v.far.loc["Romania", 1967]
     assert not v.fit.outliers.loc["Romania"].any()
     assert v.table.loc["Greenland"].first_valid_index() == 1990

@@ -23,7 +23,7 @@ def jacobian(mask, U, V):
     return np.hstack([part[mask].reshape(mask.sum(), -1) for part in parts])
 
 
-@pytest.mark.parametrize("density", [0.002, 0.05, 0.5])
+@pytest.mark.parametrize("density", [0.002, 0.05, 0.5, 1])
 @pytest.mark.parametrize("rank", [1, 3, 20])
 def test_passes_over_the_entries_match_dense_products(density, rank):
     rng = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """Tables and ratings: offsets, units, noise of each column's own, bounds and guesses."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -109,6 +110,52 @@ def test_counts_that_are_mostly_zero_are_no_outliers():
     estimate = rgnmr.complete(X, bounds=(0, None)).to_dense()
     assert estimate.min() == 0
     assert rms(estimate - rate) < 0.8 * rms(np.nanmean(X, axis=0) - rate)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", [(2000, 10), (400, 60)])
+def test_rare_large_counts_are_filled_as_well_as_by_the_column_means(shape, seed):
+    rng = np.random.default_rng(seed)
+    chance = (rng.gamma(0.5, 2, (shape[0], 3)) @ rng.gamma(0.5, 2, (3, shape[1])) / 60).clip(0, 1)
+    counts = rng.poisson(6, shape) * (rng.random(shape) < chance)
+    X = np.where(rng.random(shape) < 0.2, np.nan, counts)
+    X[0, 0] = 9999
+    fit, gaps = rgnmr.complete(X, warn=False), np.isnan(X)
+    assert np.argwhere(fit.outliers).tolist() == [[0, 0]]
+    errors = (fit.to_dense() - 6 * chance, np.nanmean(X[1:], axis=0) - 6 * chance)
+    assert rms(errors[0][gaps]) < 1.01 * rms(errors[1][gaps])
+
+
+def test_one_coincidence_of_rare_counts_is_no_factor():
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((300, 20)) < 0.04)
+    X[0, :3] = 8
+    assert rgnmr.complete(X, warn=False).rank == 0
+
+
+@pytest.mark.parametrize("rank", [2, 3, 5])
+def test_a_tight_bound_does_not_magnify_what_it_leaves_out_into_a_gap(rank):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(200, 50)).cumsum(axis=1).cumsum(axis=1) / 20
+    truth += rng.normal(size=(200, 50)).cumsum(axis=1) / 10 + rng.normal(size=(200, 1))
+    X = truth + 0.01 * rng.normal(size=truth.shape)
+    X[:40, :30] = np.nan
+    fit, free = rgnmr.complete(X, rank, warn=False), rgnmr.complete(X, warn=False)
+    assert fit.rank == rank == fit.U.shape[1] - 1 < free.rank
+    assert rms((fit.to_dense() - truth)[:40, :30]) < 1.2 * rms((free.to_dense() - truth)[:40, :30])
+    assert rms(fit.complete_rows(X) - fit.to_dense()) < 0.05
+    assert rms(fit.column_noise) == pytest.approx(rms((fit.to_dense() - X)[40:]), rel=0.25)
+
+
+def test_a_noisy_fit_to_a_full_table_takes_under_170_bytes_an_entry():
+    X = factors_and_noise((5000, 100), 1, 0.05, hidden=0)[0]
+    rgnmr.complete(X[:100], 1)  # imports
+    tracemalloc.start()
+    try:
+        assert rgnmr.complete(X, 1).result.converged
+        assert tracemalloc.get_traced_memory()[1] < 170 * X.size
+    finally:
+        tracemalloc.stop()
 
 
 def test_ratings_stay_in_bounds_and_every_one_has_a_guess():

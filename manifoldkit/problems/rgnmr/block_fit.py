@@ -1,6 +1,5 @@
 """The solves that `complete` runs on one connected block, and what they found."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,14 +12,17 @@ from . import doubts
 from .determinacy import Support, find_support, noisy_support
 from .estimate import MATCH, Estimate
 from .factors import (
+    further_factors,
+    leading_part,
     posterior_near,
     principal_posterior,
     with_factors,
     with_more_factors,
     without_spare_factors,
 )
-from .model import AT_REST, LEAST_VARIANCE, FactorModel, Posterior
+from .model import AT_REST, FactorModel, Posterior
 from .new_rows import NoisyRowModel, RowModel
+from .noise import LEAST_VARIANCE
 from .observations import Observations
 from .problem import ExactCompletion, RobustCompletion
 from .search import Search
@@ -128,31 +130,52 @@ class Fitter:
 
     def _with_noise(self, start: Posterior, rng: np.random.Generator) -> BlockFit:
         """Add factors while the residual has structure, until some turn out to be spare."""
-        posterior, bound = self._pruned(start), self.rank or math.inf
-        while posterior.rank < bound and not self.budget.ended:
-            if not (more := with_more_factors(posterior, rng)):
+        posterior = self._pruned(start)
+        most = self._most_factors(posterior)
+        while posterior.rank < most and not self.budget.ended:
+            if not (further := further_factors(posterior, rng)):
                 break
+            more = with_more_factors(posterior, further)
             posterior = max(posterior, self._pruned(more), key=lambda each: each.rank)
             if posterior.rank < more.rank:
                 break
-        if posterior.rank > bound:
-            posterior = with_factors(posterior, int(bound))
+        if posterior.rank > most:
+            posterior = with_factors(posterior, most)
         result = self._solve(FactorModel(posterior), VariationalEM())
         posterior = result.last.state
-        if posterior.rank and np.median(posterior.variances) < 100 * LEAST_VARIANCE:
-            found = self._search(posterior.data, posterior.estimate)  # the limit σ → 0
+        data, rank = posterior.data, min(posterior.rank, self.rank or most)
+        if 0 < rank == posterior.rank and np.median(posterior.variances) < 100 * LEAST_VARIANCE:
+            found = self._search(data, posterior.estimate)  # the limit σ → 0
             if (search := found.last.state).explains:
                 return _without_noise(found, search.estimate, search.support)
-        data, (support, needed) = posterior.data, noisy_support(posterior)
-        noise = np.abs(data.col_units) * np.sqrt(
-            posterior.variances * np.median(posterior.row_variances)
-        )
-        model = NoisyRowModel.of(posterior, support.cols, needed)
-        held_down = posterior.rank == bound and with_more_factors(posterior, rng) is not None
-        reasons = doubts.of_noisy_fit(posterior, support, held_down)
+
+        basis, loadings, omitted = leading_part(posterior, rank)
+        variances = posterior.variances * np.median(posterior.row_variances) + omitted
+        support, needed = noisy_support(posterior, rank)
+
+        def held_down() -> bool:
+            at_bound = rank == self.rank
+            return at_bound and (rank < posterior.rank or bool(further_factors(posterior, rng)))
+
         return BlockFit(
-            Parts(posterior.point), posterior.rank, noise, support, model, result, reasons
+            data.in_user_units(posterior.rows.means @ basis, loadings),
+            rank,
+            np.abs(data.col_units) * np.sqrt(variances),
+            support,
+            NoisyRowModel.of(posterior, loadings @ basis.T, support.cols, needed),
+            result,
+            doubts.of_noisy_fit(posterior, variances, support, held_down),
         )
+
+    def _most_factors(self, posterior: Posterior) -> int:
+        """The bound; but a fit that extrapolates may have further factors, which go unreported.
+
+        Factors that are left out act as correlated noise. Over scattered entries that averages
+        out. Beside a wide gap it passes for the factors that stay, and is magnified there.
+        """
+        if self.rank is None:
+            return min(posterior.data.pattern.shape)
+        return 2 * self.rank + 8 if posterior.extrapolates else self.rank
 
     def _pruned(self, start: Posterior) -> Posterior:
         """Roughly at rest, and with no spare factor."""

@@ -72,8 +72,8 @@ def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
     return Support(known[0], known[1], outliers, unresolved, unchecked)
 
 
-def noisy_support(posterior: Posterior) -> tuple[Support, int]:
-    """The same for the model with noise, and the entries that a row needs.
+def noisy_support(posterior: Posterior, rank: int) -> tuple[Support, int]:
+    """The same for the model with noise as reported at `rank`, and the entries that a row needs.
 
     A factor that is weaker than the noise leaves a row no more open than the noise does. Nor is a
     narrow table expected to show all its factors in every row: there the prior is part of the fit.
@@ -83,8 +83,9 @@ def noisy_support(posterior: Posterior) -> tuple[Support, int]:
     if posterior.rank:
         estimate = posterior.estimate
         needed = int(np.sum(estimate.model.values**2 > len(U) * posterior.variances.sum()))
-        if needed == posterior.rank <= len(V) // 4:
-            return find_support(estimate, outliers), needed
+        needed = min(needed, rank)
+        if needed == rank <= len(V) // 4:
+            return find_support(estimate.with_model(estimate.model.truncated(rank)), outliers), rank
     needed = max(min(needed, len(V) // 4), 1)
     known, none = ([np.full(n, flag) for n in data.pattern.shape] for flag in (True, False))
     _peel(data.pattern, np.ones(data.pattern.size, bool), known, (needed, needed))

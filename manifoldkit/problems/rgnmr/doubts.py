@@ -1,6 +1,7 @@
 """Reasons to distrust a fit that has come to rest, found without the truth."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -41,11 +42,13 @@ def of_trimmed_fit(state: Trimmed, support: Support) -> list[str]:
     return []
 
 
-def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> list[str]:
+def of_noisy_fit(
+    posterior: Posterior, variances: Array, support: Support, held_down: Callable[[], bool]
+) -> list[str]:
     """Why the noise of this fit may be a failure to fit. `held_down`: by the bound on the rank."""
     if not support.size:
         return [_TOO_FEW]
-    data, variances = posterior.data, posterior.variances * np.median(posterior.row_variances)
+    data = posterior.data
     shares = variances / (variances + np.sum(posterior.loadings**2, axis=1))
     unexplained = float(np.median(shares))
     # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
@@ -66,8 +69,8 @@ def of_noisy_fit(posterior: Posterior, support: Support, held_down: bool) -> lis
         return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
     if gross > 0.45 or (gross > 0.2 and math.log10(unexplained) > -8 * gross):
         return ["The fit rejects so many entries that a loose match of the rest proves little."]
-    if held_down and unexplained > 0.02:
-        return [f"The residual still has structure at rank {posterior.rank}. Raise the rank."]
+    if unexplained > 0.02 and held_down():
+        return ["The residual still has structure at this rank. Raise the rank."]
     lines, damage = _unresolved_lines(posterior, support)
     return [_disagreement(lines)] if min(damage, 0.02) > 10 * unexplained and not tied else []
 

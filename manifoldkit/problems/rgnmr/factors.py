@@ -8,9 +8,10 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..sketch import leading_directions
 from .estimate import Estimate
-from .model import Posterior, Tail
+from .model import Posterior
+from .noise import Tail
 from .observations import Observations
-from .spectral import SIGNIFICANT, leading_components
+from .spectral import SIGNIFICANT, Components, leading_components
 from .weights import line_medians, smooth_weights, standardize
 
 _GAP = 5.0  # in the evidence for one factor and for the next, where the rank is sharp
@@ -69,17 +70,20 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(gross=0.005), far)
 
 
-def with_more_factors(posterior: Posterior, rng: np.random.Generator) -> Posterior | None:
-    """With the components that stand out of the residual, if there are any."""
+def further_factors(posterior: Posterior, rng: np.random.Generator) -> Components | None:
+    """The components that stand out of the residual, if there are any."""
     data, rank, (n1, n2) = posterior.data, posterior.rank, posterior.data.pattern.shape
     count = min(max(rank // 2, 4), min(n2 - 1, n1 // 2, 100) - rank)
     if count < 1:
         return None
-    roots = np.sqrt(posterior.variances)
     z = posterior.residual / np.sqrt(posterior.entry_variances)
-    U, V, strengths = leading_components(data, z, count, rng, passes=4)
-    if strengths[0] < SIGNIFICANT:
-        return None
+    found = leading_components(data, z, count, rng, passes=4)
+    return found if found.strengths[0] >= SIGNIFICANT else None
+
+
+def with_more_factors(posterior: Posterior, further: Components) -> Posterior:
+    data, rank, (U, V, _) = posterior.data, posterior.rank, further
+    roots = np.sqrt(posterior.variances)
     # Bounded residuals show about half of a component.
     sizes = np.sqrt(np.mean(U * U, axis=0)) + 1e-100
     U = np.hstack([posterior.rows.means[:, :-1], U / sizes])
@@ -99,7 +103,11 @@ def without_spare_factors(posterior: Posterior) -> Posterior | None:
     @cache
     def evidence(rank: int) -> float:
         """For one more factor than `rank`."""
-        return _evidence(posterior, _refitted(posterior, rank)[0][:, rank])
+        loadings, variances = _refitted(posterior, rank)
+        found = _evidence(posterior, loadings[:, rank])
+        if posterior.data.grid.sparse:
+            found *= _beyond_one_row(posterior, loadings[:, rank] / np.sqrt(variances)) ** 2
+        return found
 
     def fewest(level: float, low: int = 0) -> int:
         return bisect_left(
@@ -125,6 +133,22 @@ def with_factors(posterior: Posterior, rank: int) -> Posterior:
     V = np.hstack([loadings * roots, offsets])
     noise = variances, posterior.row_variances
     return Posterior.start(posterior.data, (U, V), noise, posterior.tail)
+
+
+def leading_part(posterior: Posterior, rank: int) -> tuple[Array, Array, Array]:
+    """A and V such that (rows' means · A) · Vᵀ is the nearest estimate with `rank` factors.
+
+    Also each column's variance that this leaves out.
+    """
+    U, V = posterior.rows.means, posterior.cols.means
+    if rank == posterior.rank:
+        return np.eye(rank + 1), V, np.zeros(len(V))
+    estimate = posterior.estimate
+    left, values, right = estimate.model
+    A = np.c_[np.linalg.lstsq(U, left[:, :rank])[0], np.eye(U.shape[1])[-1]]
+    kept, omitted = np.hsplit(right * values, [rank])
+    offsets = estimate.offsets / np.linalg.norm(posterior.data.ones)
+    return A, np.hstack([kept, offsets]), np.sum(omitted**2, axis=1) / len(U)
 
 
 def _refitted(posterior: Posterior, rank: int) -> tuple[Array, Array]:
@@ -157,8 +181,18 @@ def _evidence(posterior: Posterior, loadings: Array) -> float:
     sums = rows.multiply(posterior.responsibilities.astype(float), np.c_[shares, shares**2])
     spread = shares.sum() ** 2 / np.sum(shares**2)
     by_chance = 4 * spread * (1 + np.log(n2 / spread))
-    if (
-        not posterior.data.shared
-    ):  # unshrunk loadings take in noise, up to Marchenko and Pastur's edge
+    if not posterior.data.shared:  # unshrunk loadings take in noise, up to the spectral edge
         by_chance *= (1 + np.sqrt(n2 / rows.size)) ** 2
     return float(np.sum(sums[:, 0] ** 2 - sums[:, 1]) / by_chance)
+
+
+def _beyond_one_row(posterior: Posterior, direction: Array) -> float:
+    """The share of a factor's correlations that is left without the row that shows the most.
+
+    Two rare counts that meet by chance correlate their columns far more than Gaussian noise can.
+    """
+    data, rows = posterior.data, posterior.data.pattern.rows
+    centred = data.residual(data.ones, posterior.cols.means[:, -1:]) * posterior.responsibilities
+    products = rows.multiply(centred, direction) ** 2 - rows.multiply(centred**2, direction**2)
+    total, most = products.sum(), products.max()
+    return float(1 - most / total) if total > most > 0 else 0.0

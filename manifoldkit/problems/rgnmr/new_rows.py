@@ -8,16 +8,9 @@ from ..._utils.arrays import Array
 from ..robust import cauchy_weights
 from .determinacy import spans_the_rank
 from .estimate import MATCH, Estimate
-from .model import (
-    Gaussians,
-    Posterior,
-    Tail,
-    gross_density,
-    row_noise,
-    row_pooling,
-    row_posteriors,
-    uncertainties,
-)
+from .gaussians import Gaussians, residuals, row_posteriors
+from .model import Posterior
+from .noise import Grid, Tail, row_noise
 from .observations import divided
 from .pattern import Pattern
 from .regression import Prior, Regressions, in_doubt, trials_needed
@@ -93,20 +86,22 @@ class NoisyRowModel:
     centres: Array
     units: Array
     loadings: Gaussians
+    readout: Array  # the estimate of a row is this times its factors
     variances: Array
-    steps: Array
+    grid: Grid
     tail: Tail
     needed: int  # the entries that determine a row
 
     @classmethod
-    def of(cls, posterior: Posterior, known: Array, needed: int) -> "NoisyRowModel":
+    def of(cls, posterior: Posterior, readout: Array, known: Array, needed: int) -> "NoisyRowModel":
         data, (means, moments, _) = posterior.data, posterior.cols
         return cls(
             data.centres[known],
             data.col_units[known],
             Gaussians(means[known], moments[known], np.nan),
+            readout[known],
             posterior.variances[known],
-            data.steps[known],
+            data.grid._replace(steps=data.steps[known]),
             posterior.tail,
             needed,
         )
@@ -114,29 +109,25 @@ class NoisyRowModel:
     def complete(self, X: Array, guess: bool) -> Array:
         """The posterior mean of each row of `X`, which no other row influences."""
         pattern, values, row_units = _standardized(X, self.centres, self.units)
-        V, ones, spread = self.loadings.means, 1 / row_units, pattern.cols.spread
-        variances, rounding = spread(self.variances), spread(self.steps**2 / 12)
-        residual = self._first_residual(pattern, values, ones)
-        broad, own = (
-            gross_density(values, spread(self.steps)),
-            line_medians(pattern.rows, residual**2 / variances).clip(1, 1e12),
-        )
-        noise = variances * pattern.rows.spread(own)
+        ones, (by_row, by_col) = 1 / row_units, pattern.sides
+        variances, broad = by_col.spread(self.variances), self.grid.gross_density(by_col, values)
+        residual = self._first_residual(pattern, values, ones) * (broad > 0)
+        own = line_medians(by_row, residual**2 / variances).clip(1, 1e12)
+        noise = variances * by_row.spread(own)
         precisions = 9 * cauchy_weights(residual, 3 * np.sqrt(noise))
-        pooling = row_pooling(self.steps)
-        for _ in range(5):
-            rows = row_posteriors(pattern.rows, values, ones, precisions, self.loadings)
-            fitted, uncertainty = uncertainties(pattern, rows, self.loadings)
-            misses = np.square(values - fitted) + rounding
-            _, sound, weights = self.tail.weigh(
-                (misses + uncertainty) / noise, np.sqrt(noise), broad
-            )
+        rows = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings)
+        for _ in range(4):
+            residual, uncertainty = residuals(pattern, values, rows, self.loadings)
+            misses = self.grid.misses(by_col, residual)
+            squares = (misses + uncertainty) / noise
+            _, sound, weights = self.tail.weigh(squares, np.sqrt(noise), broad)
             precisions = weights / noise
             freedom = sound - precisions * uncertainty
-            own = row_noise(pattern.rows, own, precisions * misses, freedom, pooling)
-            noise = variances * pattern.rows.spread(own)
+            own = row_noise(by_row, own, precisions * misses, freedom, self.grid.row_pooling)
+            noise = variances * by_row.spread(own)
             precisions = weights / noise
-        completed = self.centres + rows.means * row_units @ V.T * self.units
+            rows = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings)
+        completed = self.centres + rows.means * row_units @ self.readout.T * self.units
         completed[(pattern.rows.counts < self.needed) & (not guess)] = np.nan
         return completed
 
@@ -154,7 +145,9 @@ class NoisyRowModel:
         centred = residual
         for slack in (1.0, 0.2, 0.04):
             precisions = 5 * cauchy_weights(residual, 2 * np.sqrt(variances + slack))
-            U = row_posteriors(pattern.rows, values, ones, precisions, self.loadings).means
+            U = row_posteriors(
+                pattern.rows, precisions, precisions * values, ones, self.loadings
+            ).means
             residual = centred - pattern.sample(U[:, :-1], V[:, :-1]) if V.shape[1] > 1 else centred
         return residual
 

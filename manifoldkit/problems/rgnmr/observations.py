@@ -9,6 +9,7 @@ from ..._utils.arrays import Array, Parts
 from ..._utils.inputs import Entries, as_entries, check_count
 from ...limits import require_memory
 from ..robust import magnitude_quantile
+from .noise import Grid
 from .pattern import Pattern
 from .units import ColumnUnits, line_units
 
@@ -61,6 +62,15 @@ class Observations:
     def offset_basis(self) -> Array:
         """`ones`, at length 1."""
         return self.ones / np.linalg.norm(self.ones, axis=0)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.steps, 5 * int(np.count_nonzero(self.values)) < len(self.values))
+
+    @cached_property
+    def broad(self) -> Array:
+        """The density of a gross error, at each entry."""
+        return self.grid.gross_density(self.pattern.cols, self.values)
 
     def quantile(self, values: Array, level: float) -> float:
         """A quantile of the magnitudes of a quantity on Ω, from a fixed sample of the entries."""

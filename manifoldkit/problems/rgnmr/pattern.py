@@ -36,9 +36,12 @@ class Side:
         self._matrix = matrix
         self._shape, self._area = matrix.shape, math.prod(matrix.shape)
         self._by_rows = matrix.format == "csr"
+        self._full = len(index) == self._area
 
     def multiply(self, values: Array, factor: Array) -> Array:
         """For each line i, the sum over its entries (i, j) of valuesᵢⱼ · factor[j]."""
+        if self._full:
+            return values.reshape(self._shape, order="C" if self._by_rows else "F") @ factor
         if self._is_dense_for(math.prod(factor.shape[1:])):
             table = np.zeros(self._shape, values.dtype, "C" if self._by_rows else "F")
             table.ravel("K")[self._places] = values
@@ -71,12 +74,16 @@ class Side:
     def sum(self, values: Array) -> Array:
         """The sum of each line. Flags are counted."""
         values = values.astype(np.float32) if values.dtype == bool else values
-        if self._by_rows and self.counts.all():  # runs of neighbours: faster
+        if self._by_rows and not self._full and self.counts.all():  # runs of neighbours: faster
             return np.add.reduceat(values, self._matrix.indptr[:-1])
         return self.multiply(values, np.ones(self._shape[1], values.dtype))
 
     def spread(self, per_line: Array) -> Array:
         """Each line's value, repeated on its entries."""
+        if self._by_rows:
+            return per_line.repeat(self.counts)
+        if self._full:
+            return np.tile(per_line, self._shape[1])
         return per_line.take(self.index, mode="wrap")  # "wrap" skips a slow bounds check
 
     def batches(self, chosen: Array, width: int = 1) -> Iterator[Batch]:
@@ -117,7 +124,7 @@ class Pattern:
         # The singular value that noise of variance 1 on the entries can pass for.
         self.noise_edge = float(np.sqrt(shape).sum() / np.sqrt(self.density or 1.0))
         narrow = np.int32 if max(self.size, *shape) < 2**30 else np.int64
-        rows, cols = rows.astype(np.intp), cols.astype(np.intp)
+        rows, cols = rows.astype(np.intp, copy=False), cols.astype(np.intp, copy=False)
         self._starts = np.searchsorted(rows, np.arange(shape[0] + 1))
         structure = np.ones(self.size, bool), cols.astype(narrow), self._starts.astype(narrow)
         matrix = csr_array(structure, shape)
@@ -143,6 +150,8 @@ class Pattern:
 
     def sample(self, U: Array, V: Array) -> Array:
         """The entries of U·Vᵀ on Ω."""
+        if self.density == 1:
+            return np.dot(U, V.T).ravel()
         values, Vt = np.empty(self.size, U.dtype), np.ascontiguousarray(V.T)
         # Whole blocks of the product cost BLAS less than gathering factors, unless Ω is thin.
         if self.density > max(0.08 - 0.002 * len(Vt), 0.012) and len(Vt) > 1:

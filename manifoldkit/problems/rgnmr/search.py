@@ -25,7 +25,7 @@ def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) 
     U, V, strengths = leading_components(data, data.values, 8, rng)
     if len(strengths) == 8 < max_rank:
         U, V, strengths = leading_components(data, data.values, 24, rng)
-    if 5 * np.count_nonzero(data.values) < len(data.values) and strengths[0] < SIGNIFICANT:
+    if data.grid.sparse and strengths[0] < SIGNIFICANT:
         # The nonzero entries are spikes on a matrix of zeros, unless they repeat as counts do.
         spikes = np.abs(data.values * data.pattern.cols.spread(data.col_units))[data.values != 0]
         U = U * (2 * len(np.unique(np.log(spikes + 1e-300).round(6))) <= len(spikes))
@@ -186,7 +186,10 @@ class Search:
         lag = 0.03 * self.scale * (estimate.misfit > 1e-6)  # lets slow lines keep up, early on
         scale = max(EXACT if estimate.exact else estimate.scale, lag)
         progress = 1 - estimate.misfit / max(self.estimate.misfit, EXACT)
-        settled = gain < SETTLED and progress < 0.01 and scale > 0.9 * self.scale
+        # Where EM follows, it moves the fit by half a standard error anyway.
+        roughly = estimate.data.n_offsets and estimate.data.pattern.size >= SMALL
+        least_gain, least_progress = (0.1, 0.05) if roughly else (SETTLED, 0.01)
+        settled = gain < least_gain and progress < least_progress and scale > 0.9 * self.scale
         search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
         if estimate.exact:
             sizes = np.abs(estimate.residual)

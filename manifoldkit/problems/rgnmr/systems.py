@@ -9,6 +9,7 @@ from ...limits import require_memory
 from .pattern import Side
 
 _DAMPING = 1e-5  # keeps every system regular in single precision, and moves no fixed point
+_FEW = 40
 
 
 @cache
@@ -33,10 +34,16 @@ def invert(packed: Array, ridge: Array, damping: float = 0.0) -> tuple[Array, fl
     """(G + ridge)⁻¹ for each packed row G, lines last; and the sum of their log-determinants.
 
     The inverse W of Cholesky's factor grows by one row at a time, for all the lines at once. That
-    is many times faster than LAPACK on each.
+    is many times faster than LAPACK on each, unless they are few.
     """
     size, count = len(ridge), len(packed)
     require_memory(2 * packed.itemsize * count * size**2, f"A rank-{size} fit to {count:,} lines")
+    if count <= _FEW:
+        G = packed[:, triangle(size)[2]] + ridge
+        diagonal = np.einsum("nii->ni", G)
+        diagonal += (damping or 1e-14) * diagonal + 1e-30
+        inverses = np.linalg.inv(G).transpose(1, 2, 0).astype(packed.dtype)
+        return inverses, -float(np.linalg.slogdet(G)[1].sum())
     inverses, log_det = np.empty((size, size, count), packed.dtype), 0.0
     width = 2**17 // (size**2 + 1) + 16
     for first in range(0, count, width):

@@ -25,7 +25,7 @@ def local_scales(pattern: Pattern, z: Array) -> Array:
     huber = huber_weights(size, 1.0)
     size *= huber
     by_row, by_col = (1.5 * side.sum(size) / (side.sum(huber) + 1e-30) for side in pattern.sides)
-    scales = by_row.clip(1, np.inf).repeat(pattern.rows.counts)
+    scales = pattern.rows.spread(by_row.clip(1, np.inf))
     if by_col.max() > 1:
         np.maximum(scales, pattern.cols.spread(by_col), out=scales)
     return scales
