@@ -294,8 +294,8 @@ plt.show()
 # %% [markdown]
 r"""
 Romania's jump in 1967 is no typo: the country banned abortion in late 1966. An outlier is an entry
-that *the model* does not explain, and it may be the most interesting one in the table. So the fit
-does not reject these years. It takes Romania for a noisier country, and trusts its row less.
+that *the model* does not explain, and it may be the most interesting one in the table. The fit
+rejects that year, so look at what a robust method sets aside before you call it an error.
 
 Greenland's curve before 1990 comes only from how other countries behaved. By the third test it can
 easily be off by a whole birth per woman. And a country with fewer entries than the rank has more

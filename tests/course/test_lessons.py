@@ -160,7 +160,7 @@ def test_lesson_7(run):
     assert 10 * scattered[-1] < early[-1] < level
     assert max(early) < level
     assert v.far.loc["Romania", 1967]
-    assert not v.fit.outliers.loc["Romania"].any()
+    assert v.fit.outliers.loc["Romania", 1967]
     assert v.table.loc["Greenland"].first_valid_index() == 1990
     assert v.estimate[v.table.count(axis=1) < 5].isna().all(axis=None)
 

@@ -63,7 +63,13 @@ def find_support(estimate: Estimate, outliers: Array | None = None) -> Support:
             known = [flags & still for flags, still in zip(known, rigid)]
             usable, counts = _peel(pattern, usable, known, needs)
     if not exact:
-        while outliers.any() and (piece := spectral_cut(pattern, usable, ~outliers, max(needs))):
+        # A line agrees by chance with little more than r of its ties, and never with twice as many.
+        beyond_chance = 2 * needs[0] + 2, 2 * needs[1] + 2
+        tied = not outliers.any() or (
+            usable.any()
+            and spreads_everywhere(pattern, usable & ~outliers, known, counts, beyond_chance)
+        )
+        while not tied and (piece := spectral_cut(pattern, usable, ~outliers, max(needs))):
             for flags, lost in zip(known, piece):
                 flags &= ~lost
             usable, counts = _peel(pattern, usable, known, needs)

@@ -161,11 +161,15 @@ def _refitted(posterior: Posterior, rank: int) -> tuple[Array, Array]:
     for _ in range(6):
         variances = proposed
         W, ratios = V / np.sqrt(variances)[:, None], (own / variances)[:, None]
-        Q = np.linalg.qr(np.hstack([W, ratios * W]))[0]  # holds the leading axes, or nearly
-        projected = Q.T @ W
-        sizes, axes = np.linalg.eigh(projected @ projected.T + Q.T @ (ratios * Q))
-        loadings = (Q @ axes * np.sqrt((sizes - 1).clip(0)))[:, : -rank - 2 : -1]
-        proposed = np.maximum(totals - variances * np.sum(loadings[:, :rank] ** 2, axis=1), own / 2)
+        if len(V) <= 2 * posterior.rank + 8:
+            sizes, axes = np.linalg.eigh(W @ W.T + np.diagflat(ratios))
+        else:
+            Q = np.linalg.qr(np.hstack([W, ratios * W]))[0]  # holds the leading axes, or nearly
+            projected = Q.T @ W
+            sizes, axes = np.linalg.eigh(projected @ projected.T + Q.T @ (ratios * Q))
+            axes = Q @ axes
+        loadings = (axes * np.sqrt(np.maximum(sizes - 1, 0)))[:, : -rank - 2 : -1]
+        proposed = np.maximum(totals - variances * (loadings[:, :rank] ** 2).sum(axis=1), own / 2)
     return loadings, variances
 
 
