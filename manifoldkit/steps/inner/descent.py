@@ -46,7 +46,7 @@ class Descent:
         self, problem: Problem, evaluate: Evaluate, here: Sample, direction: Array, flatness: float
     ) -> Found:
         # A value near zero is a difference of larger numbers, and has their rounding errors.
-        noise = 1e-12 * abs(here.value) + 1e-14 * abs(self._first_value)
+        noise = 1e-10 * abs(here.value) + 1e-14 * abs(self._first_value)
         found = line_search(problem.manifold, evaluate, here, direction, noise, flatness)
         if found.sample is None:
             self.curvature.forget()

@@ -33,7 +33,7 @@ def inverse_hessian(
     ]
     H = jacobian.transposed @ (jacobian.assemble(responses) if responses else jacobian.transposed).T
     factor = _dense_solver if jacobian.pattern is None else _sparse_solver
-    solve, basis = factor((H + H.T) / 2, jacobian.K), jacobian.linearization
+    solve, basis = factor((H + H.T) / 2, jacobian.K), jacobian.differences
     return lambda gradient: basis.expand(solve(basis.reduce(gradient)))
 
 

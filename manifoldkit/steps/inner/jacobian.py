@@ -14,7 +14,7 @@ from ...objectives import Problem
 from ...objectives.derivatives import NotFinite
 from ...objectives.lagrangian import Lagrangian
 from ...objectives.trace import Trace
-from .sparsity import Pattern, find_pattern
+from .sparsity import Colouring, find_pattern
 from .variables import Variables
 
 _STEP, _MOST_COLOURS = 1e-6, 40
@@ -26,7 +26,7 @@ def count_blocks(manifold: Manifold) -> tuple[int, int]:
     return (copies * size, 1) if copies * size == manifold.dim and copies == 1 else (copies, size)
 
 
-class Linearization:
+class FiniteDifferences:
     """Moves the point of a Lagrangian a little, with its slopes u held fixed.
 
     The unknowns are the numbers in an orthogonal basis of each block's tangent space.
@@ -75,7 +75,7 @@ class Linearization:
         changes = [(there.arguments[key] - z) / self._step for key, z in base.arguments.items()]
         return changes, self.reduce(there.gradient - base.gradient) / self._step
 
-    def pattern(self) -> Pattern | None:
+    def pattern(self) -> Colouring | None:
         """Which blocks each entry of the arguments depends on, if few blocks meet in a term."""
         atoms = [self.base.trace.atoms[key].atom for key in self.base.arguments]
         rng = np.random.default_rng(0)
@@ -108,19 +108,19 @@ class Jacobian:
         Jᵀ.
     """
 
-    def __init__(self, linearization: Linearization, pattern: Pattern | None) -> None:
-        self.linearization, self.pattern = linearization, pattern
-        self.keys, n = list(linearization.base.arguments), linearization.copies * linearization.dim
+    def __init__(self, differences: FiniteDifferences, pattern: Colouring | None) -> None:
+        self.differences, self.pattern = differences, pattern
+        self.keys, n = list(differences.base.arguments), differences.copies * differences.dim
         moves: Any = (
             np.eye(n)
             if pattern is None
             else (
                 np.outer(pattern.colours == colour, unit).ravel()
                 for colour in range(len(pattern.owner))
-                for unit in np.eye(linearization.dim)
+                for unit in np.eye(differences.dim)
             )
         )
-        changes, bends = zip(*map(linearization.along, moves))
+        changes, bends = zip(*map(differences.along, moves))
         self.changes, K = [np.array(each) for each in zip(*changes)], np.array(bends)
         self.K: Any = (K + K.T) / 2 if pattern is None else norm(K) / math.sqrt(n)
         self.transposed = self.assemble(self.changes) if self.keys else np.zeros((n, 0))
@@ -130,10 +130,10 @@ class Jacobian:
         rows = np.hstack([each.reshape(len(each), -1).view(float) for each in changes])
         if self.pattern is None:
             return rows
-        dim, (colour, entry) = self.linearization.dim, np.nonzero(self.pattern.owner >= 0)
+        dim, (colour, entry) = self.differences.dim, np.nonzero(self.pattern.owner >= 0)
         unknown = self.pattern.owner[colour, entry][:, None] * dim + np.arange(dim)
         values = rows.reshape(-1, dim, rows.shape[1])[colour, :, entry]
-        shape = dim * self.linearization.copies, rows.shape[1]
+        shape = dim * self.differences.copies, rows.shape[1]
         return csr_array((values.ravel(), (unknown.ravel(), entry.repeat(dim))), shape)
 
     def error(self, before: Lagrangian, after: Lagrangian, move: Array) -> float:
@@ -141,5 +141,5 @@ class Jacobian:
         if not self.keys or list(after.arguments) != self.keys:
             return math.inf
         effect = flatten([after.arguments[key] - before.arguments[key] for key in self.keys])
-        predicted = self.linearization.unknowns(move) @ self.transposed
+        predicted = self.differences.unknowns(move) @ self.transposed
         return norm(effect - predicted) / (norm(effect) or 1.0)

@@ -10,10 +10,10 @@ from ...objectives.lagrangian import Lagrangian
 from .descent import Descent, Evaluate
 from .diagonal import Diagonal, stiffness
 from .hessian import inverse_hessian
-from .jacobian import Jacobian, Linearization
+from .jacobian import Jacobian, FiniteDifferences
 from .line_search import Found
 from .prices import Prices, dense_prices, evaluation_price, may_be_sparse, sparse_prices
-from .sparsity import Pattern
+from .sparsity import Colouring
 from .variables import Variables
 from .weiszfeld import weiszfeld_length
 
@@ -35,7 +35,7 @@ class NewtonDescent(Descent):
         self._spent, self._next_look = 0, 25  # in evaluations
         self._prices: Prices | None = None
         self._diagonal: Diagonal | None = None
-        self._pattern: Pattern | None = None
+        self._pattern: Colouring | None = None
         self._jacobian: Jacobian | None = None
         self._inverse: Callable[[Array], Array] | None = None
         self._damping, self._age, self._error, self._since_jacobian = 1.0, 0, 0.0, 0.0
@@ -122,8 +122,8 @@ class NewtonDescent(Descent):
                 self._prices = self._pattern = self._jacobian = None
                 return n_evals
         if not jacobian or (self._error > 0.02 and self._since_jacobian > prices.jacobian / 2):
-            jacobian = Jacobian(Linearization(problem, here, self.variables), self._pattern)
-            n_evals, self._since_jacobian = n_evals + jacobian.linearization.n_evals, 0.0
+            jacobian = Jacobian(FiniteDifferences(problem, here, self.variables), self._pattern)
+            n_evals, self._since_jacobian = n_evals + jacobian.differences.n_evals, 0.0
         self._jacobian = jacobian
         self._inverse = inverse_hessian(jacobian, here, self._damping, self.narrowing)
         self._age, self._since_jacobian = 0, self._since_jacobian + prices.factorization
@@ -138,13 +138,13 @@ class NewtonDescent(Descent):
             return dense, 0
         if not self._pays(Prices(jacobian=60, factorization=15)):  # a guess, before the search
             return dense._replace(final=False), 0
-        linearization = Linearization(problem, here, self.variables)
-        pattern = linearization.pattern()
-        sparse = pattern and sparse_prices(pattern, linearization.dim, price)
+        differences = FiniteDifferences(problem, here, self.variables)
+        pattern = differences.pattern()
+        sparse = pattern and sparse_prices(pattern, differences.dim, price)
         if sparse and sparse.total < dense.total:
             self._pattern = pattern
-            return sparse, linearization.n_evals
-        return dense, linearization.n_evals
+            return sparse, differences.n_evals
+        return dense, differences.n_evals
 
     def _pays(self, prices: Prices) -> bool:
         to_go = self._spent * (12 - self.digits) / max(self.digits, 0.1)

@@ -12,7 +12,7 @@ from ...objectives.lagrangian import Lagrangian
 from ...objectives.linearity import has_affine_argument
 from .hessian import takes_stacks
 from .jacobian import count_blocks
-from .sparsity import Pattern
+from .sparsity import Colouring
 
 MOST_NUMBERS = 2**23
 """In a Jacobian or a factor. Larger problems keep to L-BFGS, whose memory is linear."""
@@ -63,7 +63,7 @@ def may_be_sparse(manifold: Manifold, here: Lagrangian, dense: Prices) -> bool:
     return many and bool(separable) and all(separable) and dense.total > 2000
 
 
-def sparse_prices(pattern: Pattern, dim: int, microseconds: float) -> Prices:
+def sparse_prices(pattern: Colouring, dim: int, microseconds: float) -> Prices:
     """From the envelope of the matrix in a banded order, which bounds the fill of its factors."""
     colour, entry = np.nonzero(pattern.owner >= 0)
     shape = pattern.owner.shape[1], len(pattern.colours)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from ..._utils.arrays import Array
 
 
-class Pattern(NamedTuple):
+class Colouring(NamedTuple):
     """Blocks of one colour share no term. `owner[c, t]` is the one in term t, or −1."""
 
     colours: Array
@@ -22,12 +22,12 @@ class Pattern(NamedTuple):
 
 def find_pattern(
     changed_by: Callable[[Array], Array], n_blocks: int, n_terms: int, most_colours: int
-) -> Pattern | None:
+) -> Colouring | None:
     """The pattern, or `None` if it needs more than `most_colours`.
 
     `changed_by(mask)` moves the blocks of the mask, and says of each term whether it changed.
     """
-    pattern, blocks = Pattern(np.zeros(1, int), np.zeros((1, n_terms), int)), np.arange(n_blocks)
+    pattern, blocks = Colouring(np.zeros(1, int), np.zeros((1, n_terms), int)), np.arange(n_blocks)
     for shift in reversed(range((n_blocks - 1).bit_length())):
         half = blocks >> shift
         colour_of_block, terms, halves = pattern.colours[half >> 1], [], []
@@ -43,7 +43,7 @@ def find_pattern(
     return pattern
 
 
-def _colour(terms: Array, groups: Array, n_terms: int, n_groups: int) -> Pattern:
+def _colour(terms: Array, groups: Array, n_terms: int, n_groups: int) -> Colouring:
     """Give each group the first colour that none of its neighbours has."""
     terms, groups = terms[groups < n_groups], groups[groups < n_groups]
     depends = csr_array((np.ones(len(terms)), (terms, groups)), (n_terms, n_groups))
@@ -54,4 +54,4 @@ def _colour(terms: Array, groups: Array, n_terms: int, n_groups: int) -> Pattern
         colours[group] = next(c for c in range(len(taken) + 1) if c not in taken)
     owner = np.full((colours.max() + 1, n_terms), -1)
     owner[colours[groups], terms] = groups
-    return Pattern(colours, owner)
+    return Colouring(colours, owner)
