@@ -4,7 +4,8 @@
 Nadler) and `SmoothRGNMR` are its steps.
 
 To read the source, start with ``trimming`` (the poster's iteration) and ``linearized`` (its inner
-solve). Then ``model`` states what `complete` fits, ``search`` solves it without noise, and
+solve). Then ``model`` states what `complete` fits, from the parts in ``gaussians`` and ``noise``;
+``search`` solves it without noise, and
 ``block_fit`` puts the two together.
 """
 

@@ -10,7 +10,8 @@ from ..robust import order_statistic
 from .determinacy import Support
 from .estimate import EXACT
 from .model import Posterior
-from .regression import in_doubt, repair
+from .regression import in_doubt
+from .repairs import repair
 from .trimming import Trimmed
 
 _TOO_FEW = "The entries are too few to determine any row. Observe more."

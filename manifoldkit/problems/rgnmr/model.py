@@ -59,7 +59,7 @@ class Posterior:
         `noise` is (σ², ρ²).
         """
         require_memory(
-            160 * data.pattern.size, f"A fit with noise to {data.pattern.size:,} entries"
+            220 * data.pattern.size, f"A fit with noise to {data.pattern.size:,} entries"
         )
         (U, V), tail = factors, data.grid.allowed(tail)
         U, rank = np.hstack([U, data.ones]), U.shape[1]

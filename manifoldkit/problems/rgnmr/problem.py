@@ -12,9 +12,10 @@ from ...manifolds import LowRankFactors
 from ...objectives import Problem, Verdict
 from ..robust import magnitude_quantile
 from .estimate import EXACT, SETTLED, Estimate, Factors
+from .gauss_newton import correction_under
 from .low_rank import LowRank
 from .observations import Observations, checked_entries, checked_sizes
-from .search import correction_under, spectral_start
+from .search import spectral_start
 from .spectral import leading_components
 from .steps import RGNMR, STATIONARY, SmoothRGNMR
 

@@ -10,8 +10,9 @@ from ..._utils.arrays import Point
 from ..._utils.linalg import norm
 from ...steps import Iterate, Relay, Step
 from .estimate import Estimate, Factors
+from .gauss_newton import correction_under, moved_by
 from .model import AT_REST, Posterior
-from .search import Search, correction_under, moved_by
+from .search import Search
 from .trimming import Trimmed
 
 STATIONARY = 1e-10
