@@ -53,13 +53,13 @@ class Case:
     is_wild: bool
 
     def reference(self):
-        """CVXPY's answer. Where Clarabel cannot reach 1e-10, that of SCS."""
+        """CVXPY's answer, or `None` if its solver fails."""
         strict = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-10)
         with warnings.catch_warnings(action="ignore"):
             try:
                 self.theirs.solve(cp.CLARABEL, **strict)
             except cp.SolverError:
-                self.theirs.solve(cp.SCS, eps=1e-9)
+                return None
         duals = [each.dual_value for each in self.theirs.constraints]
         status = self.theirs.status.removesuffix("_inaccurate")
         return SimpleNamespace(status=status, cost=self.theirs.value, multipliers=duals)

@@ -50,12 +50,14 @@ def convex_problems():
     rows = {"ordinary": [], "wild": []}
     for seed in range(1000, 1200):
         case = convex.random_problem(seed)
-        reference, result = case.reference(), mk.solve(case.problem, rng=seed, warn=False)
+        if not (reference := case.reference()):
+            continue
+        result = mk.solve(case.problem, rng=seed, warn=False)
         status = mk.Status.CONVERGED if reference.status == "optimal" else mk.Status.INFEASIBLE
         outcome = result.status is status, *case.errors(result, reference), result.n_evals
         rows["wild" if case.is_wild else "ordinary"].append(outcome)
     table(
-        "Random convex problems, beside CVXPY",
+        "200 random convex problems, as far as CVXPY solves them",
         [
             {
                 "units": units,
