@@ -35,7 +35,8 @@ def posterior_near(estimate: Estimate) -> Posterior:
     variances = own if sharp else np.maximum(own, np.minimum(1000 * own, 0.03))
     residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
     V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
-    tail = Tail(gross=float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5)))
+    gross = float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5))
+    tail = Tail(64 if sharp else 8, gross)  # a rough start needs the longer tail
     return Posterior.start(data, (left * root, V), (variances, np.ones(len(left))), tail, residual)
 
 

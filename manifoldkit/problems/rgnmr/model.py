@@ -23,6 +23,7 @@ from .estimate import Estimate, Factors
 from .gaussians import ColumnPrior, Gaussians, best_basis, both_posteriors, residuals, square_root
 from .noise import LEAST_VARIANCE, Tail, row_noise
 from .observations import Observations
+from .systems import triangle
 from .weights import standardize
 
 AT_REST = 0.1
@@ -99,11 +100,15 @@ class Posterior:
 
     @property
     def extrapolates(self) -> bool:
-        """Whether the estimate is over twice as uncertain in the gaps as at the entries."""
-        pattern, U, V = self.data.pattern, self.rows.means, self.cols.means
-        everywhere = np.vdot(self.rows.total, self.cols.total) - np.vdot(U.T @ U, V.T @ V)
-        seen, density = self.uncertainty.sum(dtype=float), pattern.density
-        return density < 1 and (everywhere - seen) * density > 2 * seen * (1 - density)
+        """Whether the rows are over twice as uncertain in their gaps as at their own entries."""
+        rows, (U, moments, _), V = self.data.pattern.rows, self.rows, self.cols.means
+        i, j, _ = triangle(self.rank + 1)
+        everywhere = moments @ (self.cols.total[i, j] * (1 + (i != j))) - np.sum(
+            U @ (V.T @ V) * U, axis=1
+        )
+        seen, gaps = rows.sum(self.uncertainty) + 1e-30, len(V) - rows.counts
+        ratios = (everywhere - seen) / (seen / rows.counts)
+        return bool(ratios[gaps > 0].sum() > 2 * gaps.sum())
 
     @property
     def point(self) -> Factors:
