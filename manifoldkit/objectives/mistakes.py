@@ -94,7 +94,9 @@ def catch_mistakes(problem: Problem, start: Point) -> int:
     with np.errstate(all="ignore"):
         if cost := problem.readable_cost:
             n_evals, doubted = 1, any(map(_may_be_wrong, record(cost, start).operations))
-        is_quotient = flatten(manifold.random_equivalent(start, rng)) != flatten(start)
+        twin = manifold.random_equivalent(start, rng)
+        is_quotient = flatten(twin) != flatten(start)
+        _check_constraints(problem, start, twin)
         for _ in range(2 if manifold.dim and (doubted or is_quotient.any()) else 0):
             aside = 1e-2 * manifold.unit(start) * manifold.random_tangent_vector(start, rng)
             nearby = manifold.retraction(start, aside)
@@ -118,6 +120,22 @@ def catch_mistakes(problem: Problem, start: Point) -> int:
             + WRONG_SUBGRADIENT
         )
     return n_evals
+
+
+def _check_constraints(problem: Problem, start: Point, twin: Point) -> None:
+    """`twin` is another array for the same point."""
+    for number, constraint in enumerate(problem.constraints):
+        if not np.isfinite(values := constraint.values(start)).all():
+            raise ValueError(
+                f"Constraint {number} is NaN or infinite at the start. It need not hold there, "
+                "but must be defined: pass another x0."
+            )
+        if twin is not start:
+            aside = 0.1 * problem.manifold.random_tangent_vector(start, rng=0)
+            moved = constraint.values(problem.manifold.retraction(start, aside)) - values
+            size = np.abs(values).sum() + np.abs(moved).sum()
+            if np.abs(constraint.values(twin) - values).sum() > INVARIANCE_TOLERANCE * size:
+                raise ValueError(f"Constraint {number} depends on the basis. {NOT_INVARIANT}")
 
 
 def _may_be_wrong(operation: Operation) -> bool:

@@ -60,14 +60,14 @@ _UNDEFINED = Finding(
 
 def judge(problem: Problem, answer: Iterate[Any], tol: float, strict: bool = False) -> Finding:
     """Check `answer`. `strict` sharpens the hull's test, which a narrow valley can deceive."""
-    if answer.slopes is None and (certificate := problem.certify(answer.point)):
-        return Finding(Status.UNCHECKED).revised(certificate)
     finding = _UNDEFINED
     if answer.slopes is not None:
         with suppress(*OUT_OF_DOMAIN):
             finding = _by_multipliers(problem, answer, tol)
     if finding.inconclusive and not problem.constraints:
         with suppress(*OUT_OF_DOMAIN):
+            if certificate := problem.certify(answer.point):
+                return Finding(Status.UNCHECKED).revised(certificate)
             finding = _by_hull(problem, answer, tol, strict)
     if finding.flat and finding.converged:
         return finding.revised(look_around(problem, answer.point, answer.cost))
@@ -113,7 +113,7 @@ def _by_multipliers(problem: Problem, answer: Iterate[Any], aim: float) -> Findi
         check.residual,
         slack=tol * check.cost_scale,
         flat=check.flat,
-        inconclusive=status is Status.STALLED and check.has_a_cusp,
+        inconclusive=status is Status.STALLED and (check.has_a_cusp or not check.slopes),
         details=details,
     )
 

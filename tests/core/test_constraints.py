@@ -131,8 +131,13 @@ def test_other_steps_refuse_constraints(step, run):
 
 @pytest.mark.parametrize(
     ("constraint", "remedy"),
-    [(lambda x: x, "mk.Nonnegative"), (Nonnegative(lambda x: x >= 0), "not a comparison")],
+    [
+        (lambda B: B, "mk.Nonnegative"),
+        (Nonnegative(lambda B: B >= 0), "not a comparison"),
+        (Nonnegative(lambda B: anp.log(-atoms.l21(B))), "Constraint 0 is NaN"),
+        (Nonnegative(lambda B: B[0, 0]), "Constraint 0 depends on the basis"),
+    ],
 )
 def test_bad_constraints(constraint, remedy):
-    with pytest.raises(TypeError, match=remedy):
-        mk.solve(mk.Problem(PLANE, atoms.l1, constraints=[constraint]))
+    with pytest.raises((TypeError, ValueError), match=remedy):
+        mk.solve(mk.Problem(mk.Grassmann(4, 2), atoms.l21, constraints=[constraint]), rng=0)

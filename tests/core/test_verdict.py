@@ -185,3 +185,9 @@ def test_the_history_has_seconds_and_evaluations():
     for name, total in ("seconds", result.time), ("evaluations", result.n_evals):
         assert np.all(np.diff(result.history[name]) >= 0)
         assert 0 < result.history[name][-1] <= total
+
+
+def test_kinks_that_a_step_cannot_see_are_judged_by_the_problem():
+    problem = mk.CompositeProblem(mk.Sphere(3), lambda x: x @ [-3.0, 0.5, 0], mk.L1(1))
+    result = mk.solve(problem, mk.AugmentedLagrangian(), [1, 0, 0], max_iter=20)
+    assert result.cost == pytest.approx(-2)
