@@ -68,7 +68,11 @@ class CompositeProblem(Problem):
             return None
         G = self.smooth.cost_and_gradient(point)[1].reshape(X.shape)
         t = 1 / self.scales(point, G)[0]
-        residual = norm(tangent_prox(X, G, self.penalty, t, self.first_multiplier(X, G))[0] - X)
+        multiplier = self.first_multiplier(X, G)
+        for _ in range(5):  # from a rough multiplier, one call may not finish
+            Z, multiplier = tangent_prox(X, G, self.penalty, t, multiplier)
+            if (residual := norm(Z - X)) <= 1e-6:
+                break
         return Verdict(
             residual <= 1e-6, f"The proximal gradient is {residual:.1g} of its scale.", 2
         )

@@ -78,7 +78,9 @@ def record(function: Callable[[Point], Any], point: Point) -> Tape:
         raise NotFinite("The point is not finite.") from failure
     as_cost(function(plain_tuples(point)))  # if it fails by itself, that is the error to show
     remedy = _ASSIGNMENT_REMEDY if _fails_on_assignment(failure) else _GENERAL_REMEDY
-    raise TypeError(f"autograd cannot follow the cost or a constraint: {failure}. {remedy}") from failure
+    raise TypeError(
+        f"autograd cannot follow the cost or a constraint: {failure}. {remedy}"
+    ) from failure
 
 
 def _fails_on_assignment(error: Exception) -> bool:

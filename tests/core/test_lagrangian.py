@@ -43,9 +43,7 @@ def test_an_increasing_function_keeps_the_minimizer(outer):
     assert result.point == pytest.approx(median_fit(A, y), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    "loss", [lambda r: r / (r + 0.1), lambda r: anp.log(r + 0.01), anp.sqrt]
-)
+@pytest.mark.parametrize("loss", [lambda r: r / (r + 0.1), lambda r: anp.log(r + 0.01), anp.sqrt])
 def test_a_concave_loss_of_each_norm_finds_the_exact_fit(loss):
     rng = np.random.default_rng(0)
     points = np.vstack([np.tile([1.0, 2.0], (30, 1)), 3 * rng.normal(size=(10, 2))])
