@@ -17,13 +17,17 @@ def repair(estimate: Estimate, rng: np.random.Generator, margin: float) -> Estim
             continue
         (coefficients, basis), improved = estimate.lines(axis), False
         prior, width = Prior.of(coefficients, estimate.scale**2), basis.shape[1]
-        draws = rng.random((trials, width))
+        draws, usual = rng.random((trials, width)), trials_needed(width, int(side.counts.max()))
         for lines, entries, present in side.batches(chosen, trials + width):
             Q, x = basis[side.across[entries]], _unexplained(estimate, axis, entries)
             batch = Regressions.of(x, Q, present, estimate.scale, prior)
             old = np.linalg.solve(prior.root, (coefficients[lines] - prior.mean).T).T
-            best = batch.choose(old, batch.best_subset_fit(draws), 0.0)
-            new = batch.choose(old, batch.reweighted(best, rounds=3, level=0), margin)
+            best = old
+            for some in np.split(draws, [usual])[: 1 + (trials > usual)]:
+                best = batch.choose(best, batch.best_subset_fit(some), 0.0)
+                new = batch.choose(old, batch.reweighted(best, rounds=3, level=0), margin)
+                if not in_doubt(batch.count_believed(new), side.counts[lines], width).any():
+                    break  # the spare subsets are for lines that the usual ones leave in doubt
             changed = np.any(new != old, axis=1)
             if estimate.exact:  # matching r entries lowers the loss of any line, even a noisy one
                 changed &= batch.count_believed(new) >= side.counts[lines].clip(0, width + 1)
