@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import autograd.numpy as anp
 import numpy as np
-import scipy.sparse
+import scipy
 from autograd.core import SparseObject, primitive_vjps, vspace
 from autograd.numpy.numpy_boxes import ArrayBox
 

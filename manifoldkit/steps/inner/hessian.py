@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy.linalg.lapack import dpotrf, dpotrs
-from scipy.sparse import diags_array
-from scipy.sparse.linalg import splu
 
 from ..._utils.arrays import Array
 from ..._utils.slices import lengths
@@ -81,9 +80,11 @@ def _dense_solver(H: Array, K: Array) -> Callable[[Array], Array]:
 
 
 def _sparse_solver(H: Any, K: float) -> Callable[[Array], Array]:
-    matrix = (H + diags_array(K + 1e-12 * _ridge(H))).tocsc()
+    matrix = (H + scipy.sparse.diags_array(K + 1e-12 * _ridge(H))).tocsc()
     try:
-        return splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
+        return scipy.sparse.linalg.splu(
+            matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}
+        ).solve
     except RuntimeError as error:
         raise NotFinite("The Hessian is zero or not finite.") from error
 

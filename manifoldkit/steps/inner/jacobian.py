@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ..._utils.arrays import Array, flatten
 from ..._utils.linalg import norm
@@ -134,7 +134,7 @@ class Jacobian:
         unknown = self.pattern.owner[colour, entry][:, None] * dim + np.arange(dim)
         values = rows.reshape(-1, dim, rows.shape[1])[colour, :, entry]
         shape = dim * self.differences.copies, rows.shape[1]
-        return csr_array((values.ravel(), (unknown.ravel(), entry.repeat(dim))), shape)
+        return scipy.sparse.csr_array((values.ravel(), (unknown.ravel(), entry.repeat(dim))), shape)
 
     def error(self, before: Lagrangian, after: Lagrangian, move: Array) -> float:
         """How wrong J was about the effect of `move`, relative to that effect."""

@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+import scipy
 
 from ...manifolds import Manifold
 from ...objectives.lagrangian import Lagrangian
@@ -67,9 +66,11 @@ def sparse_prices(pattern: Colouring, dim: int, microseconds: float) -> Prices:
     """From the envelope of the matrix in a banded order, which bounds the fill of its factors."""
     colour, entry = np.nonzero(pattern.owner >= 0)
     shape = pattern.owner.shape[1], len(pattern.colours)
-    depends = csr_array((np.ones(len(entry)), (entry, pattern.owner[colour, entry])), shape)
+    depends = scipy.sparse.csr_array(
+        (np.ones(len(entry)), (entry, pattern.owner[colour, entry])), shape
+    )
     coupled = (depends.T @ depends).tocsr()
-    place = reverse_cuthill_mckee(coupled, symmetric_mode=True).argsort()
+    place = scipy.sparse.csgraph.reverse_cuthill_mckee(coupled, symmetric_mode=True).argsort()
     rows, columns = coupled.nonzero()
     widths = np.zeros(len(place))
     np.maximum.at(widths, rows, dim * (place[rows] - place[columns] + 1.0))

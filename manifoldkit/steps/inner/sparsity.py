@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ..._utils.arrays import Array
 
@@ -46,7 +46,7 @@ def find_pattern(
 def _colour(terms: Array, groups: Array, n_terms: int, n_groups: int) -> Colouring:
     """Give each group the first colour that none of its neighbours has."""
     terms, groups = terms[groups < n_groups], groups[groups < n_groups]
-    depends = csr_array((np.ones(len(terms)), (terms, groups)), (n_terms, n_groups))
+    depends = scipy.sparse.csr_array((np.ones(len(terms)), (terms, groups)), (n_terms, n_groups))
     neighbours = (depends.T @ depends).tocsr()
     colours = np.full(n_groups, -1)
     for group, others in enumerate(np.split(neighbours.indices, neighbours.indptr[1:-1])):
