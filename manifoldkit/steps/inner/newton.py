@@ -10,7 +10,7 @@ from ...objectives.lagrangian import Lagrangian
 from .descent import Descent, Evaluate
 from .diagonal import Diagonal, stiffness
 from .hessian import inverse_hessian
-from .jacobian import Jacobian, FiniteDifferences
+from .jacobian import FiniteDifferences, Jacobian
 from .line_search import Found
 from .prices import Prices, dense_prices, evaluation_price, may_be_sparse, sparse_prices
 from .sparsity import Colouring
