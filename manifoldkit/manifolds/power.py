@@ -10,12 +10,13 @@ from autograd.tracer import getval
 
 from .._utils.arrays import Array, Point, Seed, Vector, leaves, map_arrays
 from .._utils.inputs import check_count
-from .base import Manifold, as_manifold, as_numbers
+from .base import as_manifold, as_numbers
+from .compound import Compound
 from .coordinates import Coordinates
 from .stacks import Shape, leading_shape, one_by_one, pick, stacked
 
 
-class Power(Manifold):
+class Power(Compound):
     """Copies of `manifold` along leading axes: `Power(Sphere(3), 64, 64)` has shape (64, 64, 3).
 
     The copies of a product are a tuple of such arrays. `dist` is the norm of the copies' distances;
@@ -45,7 +46,7 @@ class Power(Manifold):
         self.blocks = count * factor.blocks[0], factor.blocks[1]
         self._axes = tuple(range(-len(copies) - len(factor._axes), 0))
 
-    def _all(self, method: str, *stacks: Any, **options: Any) -> Any:
+    def _each(self, method: str, *stacks: Any, **options: Any) -> Any:
         function = getattr(self.manifold, method)
         if self.broadcasts:
             return function(*stacks, **options)
@@ -53,42 +54,6 @@ class Power(Manifold):
 
     def coordinates(self, point: Point) -> Coordinates:
         return self.manifold.coordinates(point) if self.broadcasts else _EachCopy(self, point)
-
-    def nearest(self, ambient: Vector) -> Point:
-        return self._all("nearest", ambient)
-
-    def projection(self, point: Point, vector: Vector) -> Vector:
-        return self._all("projection", point, vector)
-
-    def retraction(self, point: Point, tangent_vector: Vector) -> Point:
-        return self._all("retraction", point, tangent_vector)
-
-    def transport(self, point_a: Point, point_b: Point, tangent_vector_a: Vector) -> Vector:
-        return self._all("transport", point_a, point_b, tangent_vector_a)
-
-    def embed(self, point: Point) -> Vector:
-        return self._all("embed", point)
-
-    def zero_vector(self, point: Point) -> Vector:
-        return self._all("zero_vector", point)
-
-    def euclidean_to_riemannian_gradient(self, point: Point, gradient: Vector) -> Vector:
-        return self._all("euclidean_to_riemannian_gradient", point, gradient)
-
-    def euclidean_to_riemannian_hessian(self, point: Point, *vectors: Vector) -> Vector:
-        return self._all("euclidean_to_riemannian_hessian", point, *vectors)
-
-    def exp(self, point: Point, tangent_vector: Vector) -> Point:
-        return self._all("exp", point, tangent_vector)
-
-    def log(self, point_a: Point, point_b: Point) -> Vector:
-        return self._all("log", point_a, point_b)
-
-    def align(self, reference: Point, x: Point) -> Point:
-        return self._all("align", reference, x)
-
-    def random_equivalent(self, point: Point, rng: Seed = None) -> Point:
-        return self._all("random_equivalent", point, rng=np.random.default_rng(rng))
 
     def random_point(self, rng: Seed = None, leading: Shape = ()) -> Point:
         generator, leading = np.random.default_rng(rng), (*leading, *self.copies)
@@ -119,13 +84,13 @@ class Power(Manifold):
         return stacked(points, leading)
 
     def _chord(self, x: Point, y: Point) -> Any:
-        return self._all("_separation", x, y, chordal=True)
+        return self._each("_separation", x, y, chordal=True)
 
     def _arc(self, x: Point, y: Point) -> Any:
-        return self._all("_separation", x, y, chordal=False)
+        return self._each("_separation", x, y, chordal=False)
 
     def _size(self, point: Point) -> float:
-        return float(np.linalg.norm(self._all("_size", point)))
+        return float(np.linalg.norm(self._each("_size", point)))
 
     def _operand(self, point: Any) -> Point:
         if isinstance(getval(point), list) and self.manifold.num_values == 1:

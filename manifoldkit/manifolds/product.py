@@ -11,12 +11,13 @@ import numpy as np
 from autograd.tracer import getval
 
 from .._utils.arrays import Array, Parts, Point, Seed, Vector
-from .base import Manifold, as_manifold
+from .base import as_manifold
+from .compound import Compound
 from .coordinates import Coordinates
 from .stacks import Shape, leading_shape
 
 
-class Product(Manifold):
+class Product(Compound):
     """Several unknowns at once. A point is a tuple with one point of each factor.
 
     `dist` is the norm of the vector of the factors' distances.
@@ -52,44 +53,8 @@ class Product(Manifold):
             for i, factor in enumerate(self.manifolds)
         )
 
-    def nearest(self, ambient: Vector) -> Point:
-        return self._each("nearest", ambient)
-
-    def projection(self, point: Point, vector: Vector) -> Vector:
-        return self._each("projection", point, vector)
-
-    def retraction(self, point: Point, tangent_vector: Vector) -> Point:
-        return self._each("retraction", point, tangent_vector)
-
-    def embed(self, point: Point) -> Vector:
-        return self._each("embed", point)
-
-    def zero_vector(self, point: Point) -> Vector:
-        return self._each("zero_vector", point)
-
-    def transport(self, point_a: Point, point_b: Point, tangent_vector_a: Vector) -> Vector:
-        return self._each("transport", point_a, point_b, tangent_vector_a)
-
-    def euclidean_to_riemannian_gradient(self, point: Point, gradient: Vector) -> Vector:
-        return self._each("euclidean_to_riemannian_gradient", point, gradient)
-
-    def euclidean_to_riemannian_hessian(self, point: Point, *vectors: Vector) -> Vector:
-        return self._each("euclidean_to_riemannian_hessian", point, *vectors)
-
-    def exp(self, point: Point, tangent_vector: Vector) -> Point:
-        return self._each("exp", point, tangent_vector)
-
-    def log(self, point_a: Point, point_b: Point) -> Vector:
-        return self._each("log", point_a, point_b)
-
-    def align(self, reference: Point, x: Point) -> Point:
-        return self._each("align", reference, x)
-
     def random_point(self, rng: Seed = None, leading: Shape = ()) -> Point:
         return self._each("random_point", rng=np.random.default_rng(rng), **_stack(leading))
-
-    def random_equivalent(self, point: Point, rng: Seed = None) -> Point:
-        return self._each("random_equivalent", point, rng=np.random.default_rng(rng))
 
     def other_components(self, point: Point) -> list[Point]:
         """Up to 15 of them: their number doubles with every factor O(n)."""
