@@ -1,12 +1,13 @@
 """What products and powers share: they move each of their parts by that part's own rules."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Point, Seed, Vector
+from .._utils.arrays import Array, Point, Seed, Vector
 from .base import Manifold
+from .coordinates import Coordinates
 
 
 class Compound(Manifold):
@@ -51,3 +52,20 @@ class Compound(Manifold):
 
     def random_equivalent(self, point: Point, rng: Seed = None) -> Point:
         return self._each("random_equivalent", point, rng=np.random.default_rng(rng))
+
+
+class CompoundCoordinates(Coordinates, ABC):
+    """The coordinates of the parts, one after the other."""
+
+    @abstractmethod
+    def _joined(self, method: str, whole: Vector, /) -> Array:
+        """Call `method` on each part of `whole`, and join the coordinates."""
+
+    def of_tangent(self, tangent_vector: Vector) -> Array:
+        return self._joined("of_tangent", tangent_vector)
+
+    def of_gradient(self, gradient: Vector) -> Array:
+        return self._joined("of_gradient", gradient)
+
+    def toward(self, other: Point) -> Array:
+        return self._joined("toward", other)

@@ -11,7 +11,7 @@ from autograd.tracer import getval
 from .._utils.arrays import Array, Point, Seed, Vector, leaves, map_arrays
 from .._utils.inputs import check_count
 from .base import as_manifold, as_numbers
-from .compound import Compound
+from .compound import Compound, CompoundCoordinates
 from .coordinates import Coordinates
 from .stacks import Shape, leading_shape, one_by_one, pick, stacked
 
@@ -101,22 +101,13 @@ class Power(Compound):
         return point
 
 
-class _EachCopy(Coordinates):
+class _EachCopy(CompoundCoordinates):
     """The coordinates of the copies, one after the other."""
 
     def __init__(self, manifold: Power, point: Point) -> None:
         super().__init__(manifold, point)
         places = np.ndindex(manifold.copies)
         self.each = {index: manifold.manifold.coordinates(pick(point, index)) for index in places}
-
-    def of_tangent(self, tangent_vector: Vector) -> Array:
-        return self._joined("of_tangent", tangent_vector)
-
-    def of_gradient(self, gradient: Vector) -> Array:
-        return self._joined("of_gradient", gradient)
-
-    def toward(self, other: Point) -> Array:
-        return self._joined("toward", other)
 
     def to_tangent(self, numbers: Array) -> Vector:
         rows = numbers.reshape(len(self.each), -1)

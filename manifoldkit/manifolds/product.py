@@ -12,7 +12,7 @@ from autograd.tracer import getval
 
 from .._utils.arrays import Array, Parts, Point, Seed, Vector
 from .base import as_manifold
-from .compound import Compound
+from .compound import Compound, CompoundCoordinates
 from .coordinates import Coordinates
 from .stacks import Shape, leading_shape
 
@@ -98,22 +98,13 @@ class Product(Compound):
             raise ValueError(f"{name} must be a tuple of {count} parts for {self}, got {found}.")
 
 
-class _ProductCoordinates(Coordinates):
+class _ProductCoordinates(CompoundCoordinates):
     """Those of the factors, one after the other; in a stack of points, for each point in turn."""
 
     def __init__(self, manifold: Product, point: Point) -> None:
         super().__init__(manifold, point)
         self.factors = manifold._each("coordinates", point)
         self.copies = math.prod(leading_shape(point, manifold.shape))
-
-    def of_tangent(self, tangent_vector: Vector) -> Array:
-        return self._joined("of_tangent", tangent_vector)
-
-    def of_gradient(self, gradient: Vector) -> Array:
-        return self._joined("of_gradient", gradient)
-
-    def toward(self, other: Point) -> Array:
-        return self._joined("toward", other)
 
     def to_tangent(self, numbers: Array) -> Vector:
         rows, parts, end = numbers.reshape(self.copies, -1), [], 0
