@@ -49,6 +49,28 @@ def test_planted_rank_and_each_columns_noise(shape, noise):
     assert rms(fit.U @ fit.V.T - 2000 - truth) < 0.5 * noise
 
 
+@pytest.mark.parametrize("noise", [0.05, 0.5])
+@pytest.mark.parametrize("width", [10, 20])
+def test_a_long_table_keeps_its_planted_rank(width, noise):
+    assert rgnmr.complete(factors_and_noise((10_000, width), 3, noise)[0], warn=False).rank == 3
+
+
+def test_yes_no_columns_that_sum_to_one_fill_each_other():
+    rng = np.random.default_rng(0)
+    table = np.c_[np.eye(3)[rng.integers(3, size=400)], rng.normal(size=(400, 3))]
+    X, rows, cols = table.copy(), np.arange(120), np.arange(120) % 3
+    X[rows, cols] = np.nan
+    assert rms((RobustImputer().fit_transform(X) - table)[rows, cols]) < 0.05
+
+
+def test_new_rows_use_a_column_that_repeats_another():
+    table = factors_and_noise((300, 8), 2, 1.0, hidden=0)[0]
+    table[:, 1] = 3 * table[:, 0]
+    X = table.copy()
+    X[::5, 1] = np.nan
+    assert rms(rgnmr.complete(X[:200]).complete_rows(X[200:])[:, 1] - table[200:, 1]) < 0.05
+
+
 @pytest.mark.parametrize("noise", [0, 0.01, 0.2])
 @pytest.mark.parametrize("rank", [None, 6])
 def test_a_missing_block_gets_the_lowest_rank(rank, noise):

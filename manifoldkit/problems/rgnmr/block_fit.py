@@ -178,12 +178,11 @@ class Fitter:
         return 2 * self.rank + 8 if posterior.extrapolates else self.rank
 
     def _pruned(self, start: Posterior) -> Posterior:
-        """Roughly at rest, and with no spare factor."""
+        """Roughly at rest, and then without its spare factors."""
         posterior: Posterior = self._solve(
             FactorModel(start), VariationalEM(2 * AT_REST)
         ).last.state
-        fewer = None if self.budget.ended else without_spare_factors(posterior)
-        return self._pruned(fewer) if fewer else posterior
+        return posterior if self.budget.ended else without_spare_factors(posterior)
 
     def _solve(self, problem: Any, step: Any, start: Any = None) -> Result:
         return solve(problem, step, start, max_iter=self.max_iter, rng=self.rng, budget=self.budget)

@@ -8,7 +8,7 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..sketch import leading_directions
 from .estimate import Estimate
-from .model import Posterior
+from .model import AT_REST, Posterior
 from .noise import Tail
 from .observations import Observations
 from .spectral import SIGNIFICANT, Components, leading_components
@@ -28,7 +28,7 @@ def posterior_near(estimate: Estimate) -> Posterior:
     shares = (2 * side.sum(weights * z * z) + 1) / (side.sum(weights) + 2)
     long = side.counts >= 4 * estimate.rank + 8  # enough to show a noise far above the others'
     shares = np.maximum(shares, long * line_medians(side, z * z))
-    own = estimate.scale**2 * shares.astype(float) + data.steps**2 / 12
+    own = estimate.scale**2 * shares.astype(float) + data.grid.least_variances
     # Factors near the noise may be overfitted, and EM hardly moves what it takes for noiseless.
     # So with those the noise starts high. The weights stay.
     sharp = estimate.model.values[-1] > 5 * edge and own.min() > 0.01 * np.median(own)
@@ -62,13 +62,15 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
 
     basis = leading_directions(times, rng.standard_normal((n2, min(rank + 3, n2))), 3)
     sizes, axes = np.linalg.eigh(basis.T @ times(basis))
-    V = basis @ axes[:, -rank:] * np.sqrt((0.8 * sizes[-rank:]).clip(0.01))
+    V = basis @ axes[:, -rank:] * np.sqrt((0.9 * sizes[-rank:]).clip(0.01))
     variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
     if data.shared:  # short columns overstate their loadings, and say little about their noise
         V, variances = V / 2, np.full(n2, np.mean(values**2))
     far = np.where(np.abs(data.values) > 4.5, 10, 0) * cols.spread(np.sqrt(variances))
     factors = np.zeros((n1, rank)), np.c_[V, means]
-    return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(gross=0.005), far)
+    start = Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far)
+    # So many factors can take in a gross error, which EM would need ten sweeps to get out again.
+    return start.reconsidered().reconsidered()
 
 
 def further_factors(posterior: Posterior, rng: np.random.Generator) -> Components | None:
@@ -79,7 +81,9 @@ def further_factors(posterior: Posterior, rng: np.random.Generator) -> Component
         return None
     z = posterior.residual / np.sqrt(posterior.entry_variances)
     found = leading_components(data, z, count, rng, passes=4)
-    return found if found.strengths[0] >= SIGNIFICANT else None
+    # The fit has taken its own directions out of the noise, so the others stand above the mean.
+    left = max(posterior.spare_entries / posterior.responsibilities.sum(), 0)
+    return found if found.strengths[0] * left**0.5 >= SIGNIFICANT else None
 
 
 def with_more_factors(posterior: Posterior, further: Components) -> Posterior:
@@ -93,7 +97,7 @@ def with_more_factors(posterior: Posterior, further: Components) -> Posterior:
     return Posterior.start(data, (U, V), noise, posterior.tail, posterior.residual)
 
 
-def without_spare_factors(posterior: Posterior) -> Posterior | None:
+def without_spare_factors(posterior: Posterior) -> Posterior:
     """With the fewest factors that leave no more correlation than noise has.
 
     The size of a factor is no test by itself: spare ones can stand in for the columns' own noise.
@@ -115,12 +119,15 @@ def without_spare_factors(posterior: Posterior) -> Posterior | None:
             range(posterior.rank), True, low, key=lambda rank: evidence(rank) < level
         )
 
-    faint = min(max(len(posterior.variances) / 100, 0.1), 1)
-    sure = 1.0 if posterior.data.shared else max(_GAP * faint, 2)
-    rank = fewest(sure)
-    if not (posterior.data.shared or (rank and evidence(rank - 1) > _GAP * sure)):
-        rank = fewest(faint, rank)
-    return with_factors(posterior, rank) if rank < posterior.rank else None
+    data = posterior.data
+    if data.shared or data.grid.sparse:  # each loading rests on few entries
+        rank = fewest(1)
+    else:
+        faint = min(max(data.pattern.shape[1] / 100, 0.1), 1)
+        rank = fewest(sure := max(_GAP * faint, 2))
+        if not (rank and evidence(rank - 1) > _GAP * sure):
+            rank = fewest(faint, rank)
+    return with_factors(posterior, rank) if rank < posterior.rank else posterior
 
 
 def with_factors(posterior: Posterior, rank: int) -> Posterior:
@@ -188,7 +195,8 @@ def _evidence(posterior: Posterior, loadings: Array) -> float:
     by_chance = 4 * spread * (1 + np.log(n2 / spread))
     if not posterior.data.shared:  # unshrunk loadings take in noise, up to the spectral edge
         by_chance *= (1 + np.sqrt(n2 / rows.size)) ** 2
-    return float(np.sum(sums[:, 0] ** 2 - sums[:, 1]) / by_chance)
+    unsettled = AT_REST**2 * rows.size  # in a long table, what EM leaves undone outweighs chance
+    return float(np.sum(sums[:, 0] ** 2 - sums[:, 1]) / (by_chance + unsettled))
 
 
 def _beyond_one_row(posterior: Posterior, direction: Array) -> float:

@@ -45,6 +45,7 @@ class Posterior:
     tail: Tail
     misses: Array  # the squared residuals, with rounding; in single precision, like all on Ω
     uncertainty: Array  # the posterior variance of the estimate, at each entry
+    leverages: Array  # each entry's share in its own estimate
 
     @classmethod
     def start(
@@ -68,8 +69,8 @@ class Posterior:
         residual = data.residual(U, V) if residual is None else residual
         misses = data.grid.misses(data.pattern.cols, standardize(residual, 1.0))
         noise = noise[0].clip(*_VARIANCES), noise[1]
-        certain = cls(data, rows, cols, *noise, tail, misses, np.zeros_like(misses))
-        return certain._swept(cols, tail)[0]
+        certain = cls(data, rows, cols, *noise, tail, misses, *[np.zeros_like(misses)] * 2)
+        return certain._swept(cols, tail, *certain._weighed[1:])[0]
 
     @property
     def rank(self) -> int:
@@ -95,8 +96,7 @@ class Posterior:
     @property
     def spare_entries(self) -> float:
         """The sound entries, less the degrees of freedom that the fit has taken from them."""
-        leverages = self.weights * self.uncertainty / self.entry_variances
-        return float(self.responsibilities.sum() - leverages.sum())
+        return float(self.responsibilities.sum() - self.leverages.sum())
 
     @property
     def extrapolates(self) -> bool:
@@ -165,28 +165,38 @@ class Posterior:
     @cached_property
     def next(self) -> "Posterior":
         """After one sweep of variational EM: rows, columns, noise, tail."""
-        cols = self.cols.transformed(best_basis(self.rows, self.cols, self.data.shared))
         sample = self._standardized(self.data.pattern.size // _TAIL_SAMPLE // 2 * 2 + 1)
-        tail = self.tail.refitted(self.data.grid, self.responsibilities, *sample)
-        bold, cautious = self._swept(cols, tail)
+        tail = self.tail.with_share(self.responsibilities).with_dof(self.data.grid, *sample)
+        bold, cautious = self._swept(self._turned_cols(), tail, *self._weighed[1:])
         return bold if bold.cost <= self.cost else cautious
+
+    def reconsidered(self) -> "Posterior":
+        """After a sweep in which each entry is judged by the fit to the others."""
+        at_entries = self.misses, self.uncertainty, self.leverages, self.entry_variances
+        sound, weights = self.tail.weigh_left_out(*at_entries, self.data.broad)
+        return self._swept(self._turned_cols(), self.tail.with_share(sound), sound, weights)[0]
+
+    def _turned_cols(self) -> Gaussians:
+        return self.cols.transformed(best_basis(self.rows, self.cols, self.data.shared))
 
     def release(self) -> None:
         """Drop what was cached on Ω. Else the start would keep every later sweep alive."""
         for name in "next", "entry_variances", "_weighed":
             vars(self).pop(name, None)
 
-    def _swept(self, cols: Gaussians, tail: Tail) -> tuple["Posterior", "Posterior"]:
+    def _swept(
+        self, cols: Gaussians, tail: Tail, sound: Array, weights: Array
+    ) -> tuple["Posterior", "Posterior"]:
         """With the noise by MacKay's update, which is fast but can overshoot; and by plain EM."""
         data, (by_row, side) = self.data, self.data.pattern.sides
-        precisions = self.weights / self.entry_variances
+        precisions = weights / self.entry_variances
         rows, cols = both_posteriors(data, precisions, cols)
         residual, uncertainty = residuals(data.pattern, data.values, rows, cols)
         squares = data.grid.misses(side, residual)
         del residual
 
         misses, leverages = precisions * squares, precisions * uncertainty
-        sound, pooled = self.responsibilities, self._pooling / np.mean(1 / self.variances)
+        pooled = self._pooling / np.mean(1 / self.variances)
         missed = self.variances * side.sum(misses) + pooled
         counts, used = side.sum(sound).astype(float) + self._pooling, side.sum(leverages)
         variances = (missed / (counts - used).clip(1)).clip(*_VARIANCES)
@@ -196,7 +206,9 @@ class Posterior:
         )
         common = np.mean(1 / row_variances)  # only the prior tells this factor of ρ from σ's
         variances, row_variances = (variances / common).clip(*_VARIANCES), row_variances * common
-        bold = Posterior(data, rows, cols, variances, row_variances, tail, squares, uncertainty)
+        bold = Posterior(
+            data, rows, cols, variances, row_variances, tail, squares, uncertainty, leverages
+        )
         plain = ((missed + used * self.variances) / counts).clip(*_VARIANCES)
         return bold, replace(
             bold, variances=plain, row_variances=self.row_variances, tail=self.tail

@@ -15,7 +15,6 @@ from .observations import divided
 from .pattern import Pattern
 from .regression import Prior, Regressions, in_doubt, trials_needed
 from .units import line_units
-from .weights import line_medians
 
 _SHARP = 0.01  # a noise variance below which a row can get stuck on its outliers
 
@@ -101,7 +100,7 @@ class NoisyRowModel:
             Gaussians(means[known], moments[known], np.nan),
             readout[known],
             posterior.variances[known],
-            data.grid._replace(steps=data.steps[known]),
+            Grid(data.steps[known], data.grid.least_variances[known], data.grid.sparse),
             posterior.tail,
             needed,
         )
@@ -112,18 +111,16 @@ class NoisyRowModel:
         ones, (by_row, by_col) = 1 / row_units, pattern.sides
         variances, broad = by_col.spread(self.variances), self.grid.gross_density(by_col, values)
         residual = self._first_residual(pattern, values, ones) * (broad > 0)
-        own = line_medians(by_row, residual**2 / variances).clip(1, 1e12)
-        noise = variances * by_row.spread(own)
+        own, noise = np.ones(by_row.size), variances
         precisions = 9 * cauchy_weights(residual, 3 * np.sqrt(noise))
         rows = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings)
-        for _ in range(4):
+        for _ in range(3):
             residual, uncertainty = residuals(pattern, values, rows, self.loadings)
-            misses = self.grid.misses(by_col, residual)
-            squares = (misses + uncertainty) / noise
-            _, sound, weights = self.tail.weigh(squares, np.sqrt(noise), broad)
-            precisions = weights / noise
-            freedom = sound - precisions * uncertainty
-            own = row_noise(by_row, own, precisions * misses, freedom, self.grid.row_pooling)
+            misses, leverages = self.grid.misses(by_col, residual), precisions * uncertainty
+            sound, weights = self.tail.weigh_left_out(misses, uncertainty, leverages, noise, broad)
+            own = row_noise(
+                by_row, own, weights / noise * misses, sound - leverages, self.grid.row_pooling
+            )
             noise = variances * by_row.spread(own)
             precisions = weights / noise
             rows = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings)

@@ -22,6 +22,7 @@ class Grid(NamedTuple):
     """How the standardized values of a table are tied, as those of counts and ratings are."""
 
     steps: Array  # of each column; 0 if its values do not repeat at the centre
+    least_variances: Array  # else noise could vanish, with all but the tied entries rejected
     sparse: bool  # whether nearly all entries are at their column's centre
 
     @property
@@ -41,10 +42,10 @@ class Grid(NamedTuple):
         return tail._replace(dof=_GAUSSIAN if self.sparse else _DOFS[-1])
 
     def misses(self, cols: Side, residual: Array) -> Array:
-        """Each squared residual, with the variance that rounding to its column's step hides."""
+        """Each squared residual, plus the least variance of its column."""
         squares = np.square(residual)
         if self.steps.any():
-            squares += cols.spread((self.steps**2 / 12).astype(squares.dtype))
+            squares += cols.spread(self.least_variances.astype(squares.dtype))
         return squares
 
     def gross_density(self, cols: Side, values: Array) -> Array:
@@ -89,21 +90,36 @@ class Tail(NamedTuple):
         sound /= likelihood
         return likelihood, sound, sound * (self.dof + 1) / (self.dof + squares)
 
-    def refitted(self, grid: Grid, sound: Array, *sample: Array) -> "Tail":
-        """ε by a step of EM; and ν one rung up or down, if that fits a sample clearly better.
+    def weigh_left_out(
+        self, misses: Array, uncertainty: Array, leverages: Array, variances: Array, broad: Array
+    ) -> tuple[Array, Array]:
+        """Each entry's chance of being sound and its weight, against a fit made without it.
 
-        `sound` is from `weigh`, and `sample` its arguments at some of the entries.
+        A fit bends towards the entries that it believes, and grows vague at those that it rejects.
+        So `weigh` confirms either verdict, where few entries decide the fit.
         """
-        gross = min(max(1 - float(sound.mean()), 1e-4), 0.9)
+        free = (1 - leverages).clip(0.1, 1)  # the leverages are only so accurate
+        vague = uncertainty / free
+        total = variances + vague
+        squares = np.minimum(misses / (free * free * total), 1e15)
+        _, sound, weights = self.weigh(squares, np.sqrt(total), broad)
+        return sound, weights * variances / (variances + (1 - weights).clip(0) * vague)
+
+    def with_share(self, sound: Array) -> "Tail":
+        """ε by a step of EM, from each entry's chance of being `sound`."""
+        return Tail(self.dof, min(max(1 - float(sound.mean()), 1e-4), 0.9))
+
+    def with_dof(self, grid: Grid, *sample: Array) -> "Tail":
+        """ν one rung up or down, if that is clearly better on a `sample` of `weigh`'s arguments."""
         if grid.coarse:
-            return Tail(self.dof, gross)
+            return self
         rung, (squares, roots, broad) = _DOFS.index(self.dof), sample
 
         def score(tail: Tail) -> float:
-            likelihood = tail.density(squares) / roots + gross * broad
+            likelihood = tail.density(squares) / roots + self.gross * broad
             return float(np.log(likelihood).sum()) + (tail.dof == self.dof)
 
-        return max((Tail(dof, gross) for dof in _DOFS[max(rung - 1, 0) : rung + 2]), key=score)
+        return max((Tail(dof, self.gross) for dof in _DOFS[max(rung - 1, 0) : rung + 2]), key=score)
 
 
 def row_noise(rows: Side, before: Array, misses: Array, freedom: Array, pooling: float) -> Array:

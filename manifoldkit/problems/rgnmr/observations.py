@@ -65,7 +65,10 @@ class Observations:
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid(self.steps, 5 * int(np.count_nonzero(self.values)) < len(self.values))
+        cols = self.pattern.cols
+        ties = cols.sum(self.values == 0) / cols.counts * (self.steps > 0)
+        least = 1e-3 * np.maximum(self.steps, ties) ** 2
+        return Grid(self.steps, least, 5 * int(np.count_nonzero(self.values)) < len(self.values))
 
     @cached_property
     def broad(self) -> Array:
