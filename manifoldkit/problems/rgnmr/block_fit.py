@@ -71,7 +71,7 @@ class Fitter:
         found = self._search(data)
         search: Search = found.last.state
         fit, cut_short = None, found.status is Status.MAX_ITER and self.max_iter is not None
-        if not (search.explains or cut_short):
+        if not (_beyond_ties(search, data) or cut_short):
             with self.budget:
                 rng, near = np.random.default_rng(seed), search.incumbent
                 # On large data, a bound that the search has met spares the many first factors.
@@ -91,7 +91,7 @@ class Fitter:
         """An offset costs its column an entry, and so a matrix that has none needs fewer."""
         found = self.without_offsets(entries)
         search: Search = found.last.state
-        if search.explains:
+        if _beyond_ties(search, data):
             plain = _without_noise(found, search.estimate, search.support)
             better = (
                 not fit.exact or plain.rank <= fit.rank or plain.support.size > fit.support.size
@@ -186,6 +186,15 @@ class Fitter:
 
     def _solve(self, problem: Any, step: Any, start: Any = None) -> Result:
         return solve(problem, step, start, max_iter=self.max_iter, rng=self.rng, budget=self.budget)
+
+
+def _beyond_ties(search: Search, data: Observations) -> bool:
+    """Whether the search explains `data`. On a coarse grid, the medians alone match most of it."""
+    estimate = search.estimate
+    if not (search.explains and data.grid.coarse and estimate.model.values[0]):
+        return search.explains
+    telling = np.count_nonzero(data.values) - data.degrees_of_freedom(estimate.rank)
+    return 2 * np.count_nonzero(estimate.outliers) <= max(telling, 0)
 
 
 def _without_noise(result: Result, estimate: Estimate, support: Support) -> BlockFit:

@@ -55,21 +55,22 @@ def of_noisy_fit(
     # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
     tied = np.mean(data.steps > 0) >= 0.5
     rough, gross = unexplained > 0.02 and not tied, posterior.tail.gross
-    # The chance to see a further factor in the residual grows with this, as in a spectral test.
-    # The limits are where planted factors stopped going unseen, in simulations.
-    n1, n2 = data.pattern.shape
-    power, needed = posterior.spare_entries / math.sqrt(n1 * n2), 6.5 if shares.mean() > 1e-5 else 3
+    # The power of a spectral test for a further factor, which needs four sound entries at a time.
+    # The limits are where planted factors and gross errors stopped going unseen, in simulations.
+    (n1, n2), least_noise = data.pattern.shape, np.quantile(shares, 0.1)
+    power = posterior.spare_entries / math.sqrt(n1 * n2) * (1 - gross) ** 4
+    needed = 6.5 if shares.mean() > 1e-5 else 3
     if rough and n1 < 6 * n2:  # a narrow table shows each pair of its columns often enough
-        needed = (3.5 + 3 / data.pattern.density + (40 / n1) ** 2) * (1 + 4 * gross)
+        needed = (3.5 + 3 / data.pattern.density + (40 / n1) ** 2) * (1 + 5 * least_noise)
     if power < needed:
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
     dof = posterior.tail.dof
-    featureless = dof <= 8 or np.quantile(shares, 0.1) > 0.4
+    featureless = dof <= 8 or least_noise > 0.4
     if not posterior.rank or (rough and unexplained > (0.3 if dof <= 4 else 0.6) and featureless):
         return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
-    if gross > 0.45 or (gross > 0.2 and math.log10(unexplained) > -8 * gross):
-        return ["The fit rejects so many entries that a loose match of the rest proves little."]
+    if gross * data.pattern.size > posterior.spare_entries:
+        return ["The fit rejects more entries than are left to confirm it."]
     if unexplained > 0.02 and held_down():
         return ["The residual still has structure at this rank. Raise the rank."]
     lines, damage = _unresolved_lines(posterior, support)
@@ -93,13 +94,13 @@ def _unresolved_lines(posterior: Posterior, support: Support) -> tuple[list[Arra
     flags, damage = [], 0.0
     for side, known, need in zip((rows, cols), support, (rank, rank + 1)):
         believed, sound = side.sum(~rejected), side.sum(~support.outliers)
-        by_chance = believed <= need + 1 + side.counts / 8
+        by_chance = believed <= 2 * need + side.counts / 8
         flags.append(known & by_chance & in_doubt(believed, side.counts, need))
         for lines, entries, present in side.batches(flags[-1]):
             among = present & rejected[entries]
             typical = order_statistic(sizes[entries], among, among.sum(axis=1) // 2).clip(0, 1)
             # With smaller residuals a line is just noisier than most, unless it is left too short.
-            flags[-1][lines] = stuck = (typical > 0.15) | (sound[lines] < need)
+            flags[-1][lines] = stuck = (typical > 0.1) | (sound[lines] < need)
             damage += float(stuck @ np.minimum(4 * typical, 1) ** 2) / side.size
     return flags, damage
 

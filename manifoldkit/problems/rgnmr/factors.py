@@ -82,8 +82,9 @@ def further_factors(posterior: Posterior, rng: np.random.Generator) -> Component
     z = posterior.residual / np.sqrt(posterior.entry_variances)
     found = leading_components(data, z, count, rng, passes=4)
     # The fit has taken its own directions out of the noise, so the others stand above the mean.
-    left = max(posterior.spare_entries / posterior.responsibilities.sum(), 0)
-    return found if found.strengths[0] * left**0.5 >= SIGNIFICANT else None
+    spare = max(posterior.spare_entries / posterior.responsibilities.sum(), 1e-3)
+    lift = (1 + data.pattern.density * (1 / spare - 1)) ** 0.5
+    return found if found.strengths[0] >= SIGNIFICANT * lift else None
 
 
 def with_more_factors(posterior: Posterior, further: Components) -> Posterior:
@@ -109,10 +110,10 @@ def without_spare_factors(posterior: Posterior) -> Posterior:
     def evidence(rank: int) -> float:
         """For one more factor than `rank`."""
         loadings, variances = _refitted(posterior, rank)
-        found = _evidence(posterior, loadings[:, rank])
-        if posterior.data.grid.sparse:
-            found *= _beyond_one_row(posterior, loadings[:, rank] / np.sqrt(variances)) ** 2
-        return found
+        scores = _scores(posterior, loadings, variances)[:, rank] ** 2
+        # What one row shows may be its gross errors, or two rare counts that met by chance.
+        beyond_one = 1 - scores.max() / (scores.sum() + 1e-300)
+        return _evidence(posterior, loadings[:, rank] * beyond_one**0.5)
 
     def fewest(level: float, low: int = 0) -> int:
         return bisect_left(
@@ -132,13 +133,9 @@ def without_spare_factors(posterior: Posterior) -> Posterior:
 
 def with_factors(posterior: Posterior, rank: int) -> Posterior:
     """With only `rank` factors; what the others explained goes to the noise."""
-    (loadings, variances), (old, offsets) = (
-        _refitted(posterior, rank),
-        np.hsplit(posterior.cols.means, [-1]),
-    )
-    loadings, roots = loadings[:, :rank], np.sqrt(variances)[:, None]
-    U = posterior.rows.means[:, :-1] @ (np.linalg.pinv(loadings) @ (old / roots)).T
-    V = np.hstack([loadings * roots, offsets])
+    loadings, variances = _refitted(posterior, rank)
+    U = _scores(posterior, loadings[:, :rank], variances)
+    V = np.c_[loadings[:, :rank] * np.sqrt(variances)[:, None], posterior.cols.means[:, -1]]
     noise = variances, posterior.row_variances
     return Posterior.start(posterior.data, (U, V), noise, posterior.tail)
 
@@ -181,6 +178,12 @@ def _refitted(posterior: Posterior, rank: int) -> tuple[Array, Array]:
     return loadings, variances
 
 
+def _scores(posterior: Posterior, loadings: Array, variances: Array) -> Array:
+    """The rows' factors, for loadings from `_refitted`. Those are orthogonal."""
+    old = posterior.cols.means[:, :-1] / np.sqrt(variances)[:, None]
+    return posterior.rows.means[:, :-1] @ (old.T @ loadings / (np.sum(loadings**2, axis=0) + 1e-30))
+
+
 def _evidence(posterior: Posterior, loadings: Array) -> float:
     """The correlations that a factor explains, over those that noise would show.
 
@@ -197,15 +200,3 @@ def _evidence(posterior: Posterior, loadings: Array) -> float:
         by_chance *= (1 + np.sqrt(n2 / rows.size)) ** 2
     unsettled = AT_REST**2 * rows.size  # in a long table, what EM leaves undone outweighs chance
     return float(np.sum(sums[:, 0] ** 2 - sums[:, 1]) / (by_chance + unsettled))
-
-
-def _beyond_one_row(posterior: Posterior, direction: Array) -> float:
-    """The share of a factor's correlations that is left without the row that shows the most.
-
-    Two rare counts that meet by chance correlate their columns far more than Gaussian noise can.
-    """
-    data, rows = posterior.data, posterior.data.pattern.rows
-    centred = data.residual(data.ones, posterior.cols.means[:, -1:]) * posterior.responsibilities
-    products = rows.multiply(centred, direction) ** 2 - rows.multiply(centred**2, direction**2)
-    total, most = products.sum(), products.max()
-    return float(1 - most / total) if total > most > 0 else 0.0

@@ -29,6 +29,12 @@ def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) 
     return Estimate.of(data, U[:, :rank], V[:, :rank], np.zeros((len(V), data.n_offsets)))
 
 
+def _lingering(estimate: Estimate) -> float:
+    """The share of the entries that are all but matched."""
+    sizes = np.abs(estimate.residual)
+    return np.count_nonzero((sizes > MATCH) & (sizes < 1e3 * MATCH)) / len(sizes)
+
+
 @dataclass(frozen=True)
 class Search:
     """Where the search stands."""
@@ -72,10 +78,11 @@ class Search:
         if not (self.done and self.estimate.exact):
             return False
         support, sides = self.support, self.estimate.data.pattern.sides
-        left, _, right = self.estimate.model
+        left, values, right = self.estimate.model
         spike = np.max(left[:, -1] ** 2) * np.max(right[:, -1] ** 2) > 0.1
         return (
             spike
+            or values[-1] < 1e-6 * values[0]
             or self.estimate.data.pattern.blocky
             or any(
                 np.any(~known & ~unresolved & (side.counts > 2 * self.estimate.rank))
@@ -111,8 +118,9 @@ class Search:
         settled = gain < least_gain and progress < least_progress and scale > 0.9 * self.scale
         search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
         if estimate.exact:
-            sizes = np.abs(estimate.residual)
-            if progress > 0.9 and np.mean((sizes > MATCH) & (sizes < 1e3 * MATCH)) > 1e-3:
+            if 1e-3 < (share := _lingering(estimate)) and (
+                not self.estimate.exact or share < _lingering(self.estimate)
+            ):
                 return search  # lines that are still converging would pass for stuck
             search = search._pruned()
             while search.estimate.exact and not search.done:

@@ -26,7 +26,8 @@ class ColumnUnits(NamedTuple):
         own = np.zeros((3, side.size))
         for lines, entries, present in side.batches(side.counts > 0):
             own[:, lines] = _centre_scale_step(values[entries], present)
-        if np.mean(side.counts < min(_SHORT, pattern.shape[0] / 4)) > 0.1:
+        # A well-filled table with a few rare columns is still a table.
+        if np.mean(side.counts < min(_SHORT, pattern.shape[0] / 4)) > max(0.1, pattern.density):
             sample = values[None, :: len(values) // 2**14 + 1]
             centre, scale, step = _centre_scale_step(sample, np.ones(sample.shape, bool))
             ratios, long = np.abs(own[1] / scale), side.counts >= _SHORT / 2
