@@ -27,10 +27,10 @@ def split(entries: Entries) -> Iterator[Block]:
     from scipy.sparse.csgraph import connected_components
 
     rows, cols, values, (n1, n2) = entries
-    if len(values) == n1 * n2:
+    starts = np.searchsorted(rows, np.arange(n1 + n2 + 1, dtype=rows.dtype))
+    if _all_meet_one_row(cols, starts[: n1 + 1], n2):
         yield Block(entries, np.arange(n1), np.arange(n2), slice(None))
         return
-    starts = np.searchsorted(rows, np.arange(n1 + n2 + 1, dtype=rows.dtype))
     graph = csr_array((np.ones(len(rows)), cols + n1, starts), (n1 + n2, n1 + n2))
     count, labels = connected_components(graph, directed=False)
     n_lines = np.bincount(labels)
@@ -53,3 +53,13 @@ def split(entries: Entries) -> Iterator[Block]:
             places = new_index[rows[positions]], new_index[n1:][cols[positions]]
             entries = Entries(*places, values[positions], (len(own_rows), len(own_cols)))
         yield Block(entries, own_rows, own_cols, positions)
+
+
+def _all_meet_one_row(cols: Array, starts: Array, n_cols: int) -> bool:
+    """Whether no line is empty, and each row shares a column with the longest: then all is one."""
+    counts, marked = np.diff(starts), np.zeros(n_cols, bool)
+    marked[cols[starts[counts.argmax()] :][: counts.max()]] = True
+    if not (counts.all() and np.logical_or.reduceat(marked.take(cols), starts[:-1]).all()):
+        return False
+    marked[cols] = True
+    return bool(marked.all())

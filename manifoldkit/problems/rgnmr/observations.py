@@ -65,8 +65,8 @@ class Observations:
 
     @cached_property
     def grid(self) -> Grid:
-        cols = self.pattern.cols
-        ties = cols.sum(self.values == 0) / cols.counts * (self.steps > 0)
+        cols, tied = self.pattern.cols, self.steps > 0
+        ties = tied * cols.sum(self.values == 0) / cols.counts if tied.any() else 0
         least = 1e-3 * np.maximum(self.steps, ties) ** 2
         return Grid(self.steps, least, 5 * int(np.count_nonzero(self.values)) < len(self.values))
 
@@ -128,6 +128,9 @@ def checked_entries(X: Any) -> Entries:
         raise ValueError("X has no observed entries: all are NaN, masked or not stored.")
     (n1, n2), count = entries.shape, len(entries.values)
     require_memory(120 * count + 64 * (n1 + n2), f"Completing {count:,} entries of {n1} × {n2}")
+    # Having freed a block this large, glibc keeps the memory of temporary arrays for the next ones.
+    # Else it hands that back each time, and page faults take a tenth of the fit.
+    np.empty(min(80 * count, 30 * 2**20), np.uint8)
     return entries
 
 

@@ -46,10 +46,15 @@ class Side:
             table = np.zeros(self._shape, values.dtype, "C" if self._by_rows else "F")
             table.ravel("K")[self._places] = values
             return table @ factor
-        if self._by_rows and factor.ndim == 2 and 1 < factor.shape[1] <= 16:
-            halves = _with_values(self._interleaved, values) @ factor
+        if factor.ndim == 1:
+            return _with_values(self._matrix, values) @ factor
+        width = factor.shape[1]
+        if width > 2 and width % 4:  # whole vector registers are faster than odd remainders
+            factor = np.hstack([factor, np.zeros((len(factor), -width % 4), factor.dtype)])
+        if self._by_rows and 1 < width <= 16:
+            halves = (_with_values(self._interleaved, values) @ factor)[:, :width]
             return halves[: self.size] + halves[self.size :]
-        return _with_values(self._matrix, values) @ factor
+        return (_with_values(self._matrix, values) @ factor)[:, :width]
 
     def _is_dense_for(self, width: int) -> bool:
         """Whether BLAS on the whole table, gaps included, beats a sparse product this wide."""

@@ -42,19 +42,20 @@ class ColumnUnits(NamedTuple):
 def _centre_scale_step(table: Array, present: Array) -> tuple[Array, Array, Array]:
     """For each row of a padded batch: its median, its winsorized spread, and its step."""
     counts, lines = present.sum(axis=1), np.arange(len(table))
-    ordered = np.sort(np.where(present, table, np.inf), axis=1)
+    ordered = np.where(present, table, np.inf)
+    ordered.sort(axis=1)
     centres = ordered[lines, (counts - 1) // 2] / 2 + ordered[lines, counts // 2] / 2
     with np.errstate(over="ignore"):
-        sizes = np.abs(ordered - centres[:, None])
+        sizes = np.abs(np.subtract(ordered, centres[:, None], out=ordered), out=ordered)
     sizes.sort(axis=1)
     # Values at the centre say nothing about the spread, and a column of counts has mostly those.
-    tied = sizes <= 1e-15 * np.abs(centres[:, None])
-    n_tied = tied.sum(axis=1)
+    n_tied = np.count_nonzero(sizes <= 1e-15 * np.abs(centres[:, None]), axis=1)
     varies, last = n_tied < counts, counts - 1
     typical = np.where(varies, sizes[lines, np.minimum((n_tied + last) // 2, last)], 1.0)
     nearest = sizes[lines, np.minimum(n_tied, last)]
     with np.errstate(over="ignore"):
-        capped = np.minimum(sizes / typical[:, None], 12) * present
+        capped = np.minimum(np.divide(sizes, typical[:, None], out=sizes), 12, out=sizes)
+    capped *= present
     spread = typical * np.sqrt(np.einsum("ij,ij->i", capped, capped) / (counts - n_tied).clip(1))
     scales = np.where(varies, spread, np.abs(centres) + (centres == 0))
     first = table[lines, np.argmax(table != centres[:, None], axis=1)]
