@@ -171,7 +171,7 @@ class ExactFinish(Relay):
     The length of the last move is taken as the distance that is left.
     """
 
-    tries = (3, 7, 12, 19)
+    tries = (3, 11)
     """The iterations after which to try. There is also a try after every 40th."""
 
     def update(self, problem: Any, current: Iterate[Any], k: int, /) -> Iterate[Any]:
@@ -182,5 +182,5 @@ class ExactFinish(Relay):
         after = replace(after, n_evals=after.n_evals + passes)
         if point is None or (cost := problem.cost(point)) > after.cost:
             return after
-        change = float(problem.manifold.chordal_distance(point, current.point))
+        change = after.change + norm(point - after.point)
         return replace(after, point=point, cost=cost, change=change, finished=True)

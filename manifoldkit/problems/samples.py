@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Array
+from .robust import order_statistic
 
 _BLOCK_ENTRIES = 2**17
 
@@ -48,6 +49,27 @@ def sum_over_blocks(X: Array, terms: Callable[[Array], tuple[Any, ...]]) -> tupl
     for block in rest:
         totals = tuple(total + term for total, term in zip(totals, terms(block)))
     return totals
+
+
+def has_fill_value(X: Array) -> Array:
+    """Which rows hold a code for "missing", such as −9999: one that recurs, far out in its column.
+
+    Such rows all point along a few axes, so no weight would keep them from attracting a fit.
+    """
+    few = np.sort(evenly_spaced(X, 200).T)
+    distinct = np.ones(few.shape, dtype=bool)  # a value counts once, however often it is filled
+    distinct[:, 1:] = few[:, 1:] > few[:, :-1]
+    half = distinct.sum(axis=1) // 2
+    middle = order_statistic(few, distinct, half)
+    spread = order_statistic(np.abs(few - middle[:, None]), distinct, half)
+    # A drawing may have a floor far below a thin layer, so the other columns have a say too.
+    reach = np.where(spread > 0, 10 * np.maximum(spread, np.sort(spread)[len(spread) // 2]), np.inf)
+    far, filled = (middle - reach > X) | (middle + reach < X), np.zeros(len(X), dtype=bool)
+    for j in np.flatnonzero(far.any(axis=0)) if far.any() else ():
+        values, counts = np.unique(X[far[:, j], j], return_counts=True)
+        for code in values[counts > max(counts.sum() / 10, 1)]:
+            filled |= X[:, j] == code
+    return filled
 
 
 def with_positive_peaks(columns: Array) -> Array:

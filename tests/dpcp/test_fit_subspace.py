@@ -4,8 +4,9 @@ from skimage.data import stereo_motorcycle
 
 import manifoldkit as mk
 from manifoldkit.problems import dpcp
+from manifoldkit.problems.dpcp.cloud import Cloud, Units
 from manifoldkit.problems.dpcp.noise import Noise
-from manifoldkit.problems.dpcp.refinement import RobustSquares, WeightedPoints
+from manifoldkit.problems.dpcp.refinement import RobustSquares
 from manifoldkit.problems.dpcp.representation import Representation
 
 
@@ -230,9 +231,10 @@ def test_dpcp_is_among_the_starts_for_a_plane_in_space():
 def test_the_refinement_descends_on_its_stated_cost(dim, affine):
     rng = np.random.default_rng(0)
     form = Representation.smaller(5, dim)
-    samples = WeightedPoints(rng.normal(size=(300, 5)), rng.uniform(0.5, 1, 300), form, affine)
+    units = Units.of(np.eye(5), affine)
+    cloud = Cloud(rng.normal(size=(300, 5)), rng.uniform(0.5, 1, 300), units, False)
     start = mk.Grassmann(*form.shape).random_point(rng), affine * rng.normal(size=5) / 5
-    problem = RobustSquares(samples, Noise(0.3, 0.5, 2.0, 1.5, 100), start)
+    problem = RobustSquares(cloud, form, Noise(0.3, 0.5, 2.0, 1.5, 100), start)
     move = problem.manifold.random_tangent_vector(start, rng)
     ahead, back = (
         problem.cost(problem.manifold.retraction(start, t * move)) for t in (1e-6, -1e-6)

@@ -96,7 +96,9 @@ def test_an_equation_among_yes_no_columns_does_not_hide_a_relation(seed, noise):
 
 def test_the_lipid_formula_among_patients_is_preferred_to_their_sex():
     # LDL cholesterol is commonly computed from the total, HDL and triglycerides.
-    fit = plane(load_diabetes(as_frame=True).data)
+    # The table holds the logarithm of the last, so the relation is curved and its errors taper off.
+    with pytest.warns(mk.ConvergenceWarning, match="do not determine"):
+        fit = plane(load_diabetes(as_frame=True).data)
     assert set(np.argsort(abs(fit.normals[:, 0]))[-4:]) == {4, 5, 6, 8}
 
 
@@ -125,12 +127,85 @@ def test_a_depth_of_zero_is_no_plane(seed, columns, share):
 
 @seeds
 @pytest.mark.parametrize("column", [0, 2])
-def test_a_constant_amid_noisy_samples_comes_with_a_doubt(seed, column):
+def test_a_constant_amid_noisy_samples_is_passed_over_with_a_doubt(seed, column):
     rng = np.random.default_rng(seed)
     points = room(rng, share=0.6)[0] - [5, 5, 2]
     points[rng.random(len(points)) < 0.7, column] = 0
     with pytest.warns(mk.ConvergenceWarning, match='code for "missing"'):
-        plane(points, seed)
+        assert degrees(plane(points, seed), [0.1, 0, -1]) < 0.3
+
+
+@seeds
+@pytest.mark.parametrize("column", [0, 1, 2])
+def test_a_fill_value_that_touches_the_cloud_is_told_from_a_floor(seed, column):
+    rng = np.random.default_rng(seed)
+    points = room(rng, share=0.5)[0][:, [2, 1, 0]]
+    points[rng.random(len(points)) < 0.6, column] = 0
+    with pytest.warns(mk.ConvergenceWarning, match='code for "missing"'):
+        assert degrees(plane(points, seed), [-1, 0, 0.1]) < 0.3
+
+
+@seeds
+def test_a_few_filled_rows_do_not_tilt_the_plane(seed):
+    rng = np.random.default_rng(seed)
+    points, _ = room(rng, share=0.7, noise=0.05, slope=0.02)
+    points[rng.random(len(points)) < 0.3, 0] = 0
+    assert degrees(plane(points, seed), [0.02, 0, -1]) < 0.1
+
+
+@seeds
+def test_depths_of_minus_one_along_the_rays(seed):
+    rng = np.random.default_rng(seed)
+    rays = np.c_[rng.uniform(-0.5, 0.5, (2000, 2)), np.ones(2000)]
+    depths, holes = 2000 / (rays @ [0.1, 0, 1]) + 2 * rng.normal(size=2000), rng.random(2000) < 0.6
+    fit = plane(rays * np.where(holes, -1, depths.round())[:, None], seed)
+    assert degrees(fit, [0.1, 0, 1]) < 0.1
+    assert np.mean(fit.inliers == ~holes) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_boxes_on_an_exact_floor(seed):
+    rng = np.random.default_rng(seed)
+    parts = [np.c_[rng.uniform(0, 10, (1000, 2)), np.zeros(1000)]]
+    for _ in range(5):
+        faces, axes = rng.random((400, 3)), rng.integers(3, size=400)
+        faces[np.arange(400), axes] = np.where(axes == 2, 1, rng.integers(2, size=400))
+        parts.append(faces * rng.uniform(0.5, 3, 3) + [*rng.uniform(0, 7, 2), 0])
+    fit = plane(np.vstack(parts).round(3), seed)
+    assert fit.distances[:1000].max() < 1e-9
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("options", [{"codim": 1}, {"affine": True}])
+def test_a_table_of_flags_without_an_offset_or_a_dimension(seed, options):
+    rng = np.random.default_rng(seed)
+    A = np.c_[2 * rng.normal(size=(1000, 3)), rng.random((1000, 4)) < 0.15]
+    factors = rng.uniform(0.5, 2, 7)
+    y = A @ factors + 0.02 * rng.normal(size=1000)
+    y[:200] = rng.permutation(y)[:200]
+    fit = dpcp.fit_subspace(np.c_[A, y], **options, rng=seed)
+    assert fit.codim == 1
+    assert degrees(fit, [*factors, -1]) < 0.5
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("turned", [False, True])
+def test_the_lattice_of_pixels_and_disparities_holds_no_plane_of_its_own(seed, turned):
+    rng = np.random.default_rng(seed)
+    rays = np.c_[np.mgrid[-0.5:0.5:50j, -0.4:0.4:37j].reshape(2, -1).T, np.ones(1850)]
+    normal = np.r_[rng.uniform(-0.4, 0.4, 2), 1]
+    turn = mk.Rotations(3).random_point(rng) if turned else np.eye(3)
+    points = rays * (50 / np.round(50 * rays @ normal))[:, None] @ turn
+    fit = plane(points.astype(np.float32), seed)
+    assert degrees(fit, normal @ turn) < 0.3
+    assert fit.inliers.mean() > 0.99
+
+
+@pytest.mark.filterwarnings("ignore::manifoldkit.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_floor_under_flat_clutter_is_found(seed):
+    points, floor = room(np.random.default_rng(seed), 560, 0.14, 0.01, (30, 20, 3), 0.02)
+    assert plane(points, seed).distances[floor].mean() < 0.015
 
 
 @pytest.mark.filterwarnings("ignore::manifoldkit.ConvergenceWarning")
@@ -282,7 +357,7 @@ def test_two_planes_that_tie_are_reported(seed, noise, share, axis):
     rng = np.random.default_rng(seed)
     points, floor = room(rng, share=share, noise=noise, slope=0)
     points[floor[::-1], axis] = 4 + noise * rng.normal(size=floor.sum())
-    with pytest.warns(mk.ConvergenceWarning, match="Another subspace"):
+    with pytest.warns(mk.ConvergenceWarning, match="Another subspace|rounding"):
         fit = plane(points, seed)
     assert fit.result.status is mk.Status.DOUBTFUL
     assert max(fit.inliers[floor].mean(), fit.inliers[floor[::-1]].mean()) > 0.95
@@ -314,7 +389,7 @@ def test_a_cloud_without_a_plane_is_reported(seed, n, kind):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("shape", [(1000, 2), (1000, 3), (3000, 6)])
+@pytest.mark.parametrize("shape", [(60, 2), (100, 3), (300, 4), (1000, 2), (1000, 3), (3000, 6)])
 @pytest.mark.parametrize("law", [("lognormal", 0, 1.5), ("pareto", 3), ("chisquare", 1)])
 def test_the_dense_edge_of_a_skewed_cloud_is_reported(seed, shape, law):
     points = getattr(np.random.default_rng(seed), law[0])(*law[1:], shape)

@@ -5,59 +5,61 @@ import math
 import numpy as np
 
 from ..._utils.arrays import Array
+from ..samples import row_lengths
 from .cloud import Cloud
+from .doubts import Winner
 from .representation import Representation
-from .scatter import inlier_scatter
-from .search import SubspaceSearch, Winner
-from .starts import sketch
+from .search import SubspaceSearch
+from .starts import inlier_scatter
 
 _CLEAR_GAP, _EXACT_GAP = math.log(10), math.log(1e8)
 
 
-def find_any_dimension(cloud: Cloud, search: SubspaceSearch) -> Winner:
-    """Fit a few trial dimensions, and take the largest gap in the spectrum of their inliers.
+def find_any_dimension(search: SubspaceSearch) -> Winner:
+    """Fit a few trial dimensions, and let them compete under the score.
 
-    A trial need not be right: a larger subspace that holds the inliers singles them out as well.
+    A trial need not be right. A larger subspace that holds the inliers singles them out as well,
+    and the largest gap in their spectrum gives the next trial.
     """
-    n, width = cloud.directions.shape
-    lowest = 1 + cloud.affine
-    if _spanned_dim(cloud, lowest, n_rows=4) == 0 == _spanned_dim(cloud, lowest):
-        return search.find(cloud, 0)
-    Z, first, gap = _first_trial(cloud, search.rng)
-    if n <= width and gap < _CLEAR_GAP:  # so few samples that nothing beats their own span
-        return search.find(cloud, _spanned_dim(cloud, n))
-    others = range(width - 1, lowest - 1, -1) if width <= 4 else [width - 1]
-    trials: dict[int, Winner] = {}
-    best_evidence, best_rank = -1.0, first
-    for rank in dict.fromkeys([first, *(others if Z.shape[1] == width <= n else [])]):
-        if clear := [each.estimate for each in trials.values() if not each.doubts]:
-            estimate = search.challenge(clear[0], rank - cloud.affine)
-        else:
-            trials[rank] = search.find(cloud, rank - cloud.affine)
-            estimate = trials[rank].estimate
-        if estimate is None or len(inliers := Z[estimate.inliers]) < lowest:
-            continue
-        suggested, gap = _largest_gap(inliers, lowest, share=0.9)
-        if (evidence := gap * (len(inliers) - suggested)) > best_evidence:
-            best_evidence, best_rank = evidence, suggested
-        if search.budget.spent():
-            return trials.get(best_rank, trials[first])
-        if gap > _EXACT_GAP and suggested == rank and width > 4:
-            break
-    return trials.get(best_rank) or search.find(cloud, best_rank - cloud.affine)
-
-
-def _first_trial(cloud: Cloud, rng: np.random.Generator) -> tuple[Array, int, float]:
-    """Look for a gap in ever wider sketches of the cloud."""
-    n, width = cloud.directions.shape
-    widest = width if n > width else max(n // 2, 1)
-    breadth = min(64, widest)
-    while True:
-        Z = sketch(cloud, breadth, rng).Z
-        rank, gap = _largest_gap(Z, 1 + cloud.affine, share=0.3)
+    cloud, affine = search.cloud, search.cloud.units.affine
+    n, width, lowest = len(cloud.points), cloud.points.shape[1] + affine, 1 + affine
+    if _spanned_dim(cloud, lowest) == 0:
+        return search.find(0)
+    breadth, widest = 32, width if n > width else max(n // 2, 1)
+    while True:  # look for a gap in ever wider sketches
+        Z = search.sketch(lowest, breadth := min(2 * breadth, widest)).Z
+        first, gap = _largest_gap(Z, lowest, share=0.3)
         if breadth == widest or gap > _CLEAR_GAP:
-            return Z, rank, gap
-        breadth = min(2 * breadth, widest)
+            break
+    if n <= width and gap < _CLEAR_GAP:  # so few samples that nothing beats their own span
+        return search.find(_spanned_dim(cloud, n))
+    others = range(width - 1, lowest - 1, -1) if width <= 4 else [width - 1]
+    ranks = [first, *(others if Z.shape[1] == width <= n else [])]
+    trials: dict[int, Winner] = {}
+    while ranks and not (trials and search.budget.spent()):
+        if (rank := ranks.pop(0)) in trials:
+            continue
+        to_beat = max((each.best.score for each in trials.values() if not each.doubts), default=0)
+        best = (trial := search.find(rank - affine, to_beat / 2)).best
+        trials[rank] = trial
+        if best.is_exact and not (trial.doubts or cloud.units.has_levels) and width > 4:
+            break
+        if best.count > lowest and len(trials) < 5:
+            ranks.insert(0, _largest_gap(Z[best.inliers], lowest, share=0.9)[0])
+    # A subspace that is another one with a yes/no column held constant says no more than that one.
+    most = max((each.best.count for each in trials.values() if not each.doubts), default=0)
+    is_part = {
+        rank: best.pins_a_column and 1.1 * best.count < most for rank, (best, *_) in trials.items()
+    }
+    return trials[
+        max(
+            trials,
+            key=lambda rank: (
+                not (is_part[rank] and cloud.units.has_levels),
+                trials[rank].best.standing,
+            ),
+        )
+    ]
 
 
 def _largest_gap(Z: Array, lowest: int, share: float) -> tuple[int, float]:
@@ -74,10 +76,8 @@ def _largest_gap(Z: Array, lowest: int, share: float) -> tuple[int, float]:
 
 def require_span(cloud: Cloud, dim: int) -> None:
     """Refuse a cloud that lies in a smaller subspace, as every larger one fits it equally well."""
-    rank = dim + cloud.affine
-    if rank <= 1 or _spanned_dim(cloud, rank, n_rows=2 * rank) >= dim:  # as a rule, a few tell
-        return
-    if (spanned := _spanned_dim(cloud, rank)) < dim:
+    rank = dim + cloud.units.affine
+    if rank > 1 and (spanned := _spanned_dim(cloud, rank)) < dim:
         names = {0: "are all the same", 1: "all lie on one line", 2: "all lie in one plane"}
         how = names.get(spanned, f"span only {spanned} dimensions")
         raise ValueError(
@@ -87,9 +87,12 @@ def require_span(cloud: Cloud, dim: int) -> None:
         )
 
 
-def _spanned_dim(cloud: Cloud, max_rank: int, n_rows: int | None = None) -> int:
+def _spanned_dim(cloud: Cloud, max_rank: int) -> int:
     """The dimension of the smallest subspace that holds every sample, up to a limit."""
-    Z = cloud.directions[:n_rows]
-    axes = Representation(Z.shape[1], max_rank, by_normals=False).least_squares(Z)
-    spreads = np.sqrt(np.mean((Z @ axes) ** 2, axis=0))
-    return max(int(np.sum(spreads > max(1e-11, 3 * cloud.precision))) - cloud.affine, 0)
+    for rows in slice(2 * max_rank + 2), slice(None):  # as a rule, a few tell
+        Z = Cloud(cloud.points[rows], cloud.weights[rows], cloud.units, False).lifted()[0]
+        axes = Representation(Z.shape[1], max_rank, by_normals=False).least_squares(Z)
+        spreads = row_lengths((Z @ axes).T) / math.sqrt(len(Z))
+        if (rank := np.count_nonzero(spreads > max(1e-11, 3 * cloud.units.precision))) == max_rank:
+            break
+    return max(int(rank) - cloud.units.affine, 0)

@@ -4,11 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri, gammainc, xlogy
+from scipy.special import fdtri, gammainc
 
 from ..._utils.arrays import Array
-
-_SHELL = 3  # a slab and its shell together, in volumes of the slab
 
 
 class Noise(NamedTuple):
@@ -25,54 +23,51 @@ class Noise(NamedTuple):
         The squared distance past which a sample is likelier to be an outlier.
     half_weight
         The squared distance at which a sample counts half in a fit.
-    excess
-        How many more samples lie within the threshold than the background explains.
+    strays
+        How many samples within the threshold the background explains.
     """
 
     variance: float
     shape: float
     threshold: float
     half_weight: float
-    excess: float
+    strays: float
 
     @classmethod
     def of(cls, squares: Array) -> "Noise":
         """A first law, for the squared distances of guessed inliers."""
         largest = float(squares.max())
-        return cls(float(squares.sum()) / len(squares), 0.5, largest, largest, len(squares))
+        return cls(float(squares.sum()) / len(squares), 0.5, largest, largest, 0)
 
-    def refitted(self, squares: Array, rank: int, codim: int) -> "Noise":
-        """The law that matches the moments of the `squares` within this one's threshold.
-
-        The background is read from the shell just outside, so far outliers play no part.
-        """
-        bound = max(self.threshold, float(squares.min()))
-        inside = squares.compress(squares <= bound)
+    def refitted(self, ordered: Array, rank: int, codim: int) -> "Noise":
+        """The law that matches the moments of the `ordered` squares within this one's threshold."""
+        bound = max(self.threshold, float(ordered[0]))
+        inside = ordered[: ordered.searchsorted(bound, "right")]
         count, total = len(inside), float(inside.sum())
         spare, shape = max(count - rank, 1), 0.5  # the fit absorbs `rank` distances
         if codim > 1:
             shape = min(max((total / count) ** 2 / (inside.var() + 1e-300), 0.5), codim / 2)
-        shell, edge = _shell(squares.compress(squares > bound), bound, shape, rank)
+        n_shell, edge = shell(ordered[count:], bound, shape, rank)
         volume = math.expm1(min(shape * math.log(edge / bound), 100))  # over that of the slab
-        strays = min(shell / volume, 0.8 * spare)
+        strays = min(n_shell / volume, 0.8 * spare)
         own = max(total - strays * bound * shape / (shape + 1), total / 8) / (spare - strays)
         cut = max(shape * bound / self.variance, shape + 1)  # the window cuts off the law's tail
-        variance = own * float(gammainc(shape, cut) / gammainc(shape + 1, cut))
+        variance = float(max(own * gammainc(shape, cut) / gammainc(shape + 1, cut), ordered[0]))
 
         # With no outliers to weigh against, let hardly any inlier fall outside or lose weight.
-        limit = float(fdtri(2 * shape, 2 * shape * (spare + 3), 1 - 1e-3 / len(squares)))
+        limit = float(fdtri(2 * shape, 2 * shape * (spare + 3), 1 - 1e-3 / len(ordered)))
         half = limit + 2 / shape
-        if shell and squares.max() > limit * variance:
+        if n_shell and ordered[-1] > limit * variance:
             peak = shape * math.log(shape * bound / variance) - math.lgamma(shape + 1)
             even = (math.log((spare - strays) / strays) + peak) / shape
             limit = min(limit, max(even, 1 + 2 / math.sqrt(shape)))
             # Outliers on one side would tilt the fit, as a kerb does a road. So a sample counts
-            # half only where the odds are twenty to one in its favour.
-            half = min(half, max(even - math.log(20) / shape, 1 + 0.7 / math.sqrt(shape)))
-        return Noise(variance, shape, limit * variance, half * variance, count - strays)
-
-    def is_exact(self, zero_level: float) -> bool:
-        return self.variance < 10 * zero_level**2
+            # half only at odds that rise with the strays: twenty to one if they are a tenth.
+            half = min(
+                half,
+                max(even - math.log1p(200 * strays / spare) / shape, 1 + 0.7 / math.sqrt(shape)),
+            )
+        return Noise(variance, shape, limit * variance, half * variance, strays)
 
     def weights(self, squares: Array) -> Array:
         """1 for sure inliers, 0 for sure outliers, and between them a logistic curve's tangent."""
@@ -93,34 +88,14 @@ class Noise(NamedTuple):
     def _ramp(self) -> float:
         return 4 * self.variance / self.shape
 
-    def evidence(self, squares: Array, rank: int, seen: float) -> float:
-        """The log-likelihood ratio of the count within the threshold, against that in the shell.
 
-        The middle of any cloud is somewhat denser, so the background may fall off like the noise.
-        `seen` is the share of the shell from which there are `squares`.
-        """
-        outside = squares.compress(squares > self.threshold)
-        if not len(outside):
-            return 0.0
-        outer, edge = _shell(outside, self.threshold, self.shape, rank)
-        inner, edge = len(squares) - len(outside) - rank, max(edge, float(outside.min()))
-        rate = self.shape * len(outside) / outside.sum()
-        slab, both = gammainc(self.shape, [rate * self.threshold, rate * edge])
-        chance = (slab + 1e-300) / (slab + seen * (both - slab) + 1e-299)
-        if inner <= chance * (inner + outer):
-            return 0.0
-        share = inner / (inner + outer)
-        return float(xlogy(inner, share / chance) + xlogy(outer, (1 - share) / (1 - chance)))
+def shell(outside: Array, bound: float, shape: float, rank: int) -> tuple[int, float]:
+    """How many of the ordered squares `outside` a slab lie in its shell, and where that ends.
 
-
-def _shell(outside: Array, bound: float, shape: float, rank: int) -> tuple[int, float]:
-    """How many of the squares `outside` lie in the shell, and the square at which it ends.
-
-    Real noise has long tails, which would pass for background right beside the slab. So the shell
-    takes in a fifth of the outliers at least, and several for each that a fit can pull in.
+    The shell has twice the slab's volume. But real noise has long tails, which would pass for
+    background. So it takes a fifth of the outliers at least, and several for each that a fit can
+    pull in.
     """
-    edge, n = bound * _SHELL ** (1 / shape), len(outside)
-    least = max(n // 5, min(4 * rank, 3 * n // 4))
-    if (count := int(np.count_nonzero(outside <= edge))) < least:
-        return least, float(np.partition(outside, least)[least])
-    return count, edge
+    edge, n = bound * 3 ** (1 / shape), len(outside)
+    least, count = max(n // 5, min(4 * rank, 3 * n // 4)), int(outside.searchsorted(edge, "right"))
+    return (least, float(outside[least])) if count < least else (count, edge)

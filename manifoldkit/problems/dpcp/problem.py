@@ -1,7 +1,6 @@
 """The problem of dual principal component pursuit."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,15 @@ from ..._utils.linalg import norm
 from ...limits import require_memory
 from ...manifolds import Grassmann
 from ...objectives import Verdict
-from ...steps import RSGM, Geometric, SpaceDilation, Step
-from ..exact_finish import ExactFinish, SumOfNorms
+from ...steps import RSGM, Geometric, SpaceDilation
+from ..exact_finish import ExactFinish
 from ..samples import row_lengths, sum_over_blocks
 from .representation import Representation, requested_dim
-from .residuals import SubspaceResiduals
+from .residuals import SubspaceProblem
 from .steps import IRLS, PrimalDualNewton, Simplex
 
 
-class DPCP(SumOfNorms):
+class DPCP(SubspaceProblem):
     """Minimize Σᵢ ‖Bᵀxᵢ‖ over the Grassmannian (Tsakiris and Vidal, 2018).
 
     That is the sum of the distances of the samples from the subspace with normals B. If enough
@@ -56,6 +55,9 @@ class DPCP(SumOfNorms):
         self.X = X if self.unit == 1 else X / self.unit
         super().__init__(Grassmann(*self.form.shape))
 
+    def cost(self, point: Array) -> float:
+        return self.unit * float(self.residuals(point).norms.sum())
+
     def cost_and_gradient(self, point: Array) -> tuple[float, Array]:
         def terms(X: Array) -> tuple[float, Array]:
             residuals = self.form.residuals(X, point)
@@ -70,14 +72,6 @@ class DPCP(SumOfNorms):
 
         cost, gradient = sum_over_blocks(self.X, terms)
         return self.unit * float(cost), self.unit * gradient
-
-    @cached_property
-    def residual_scale(self) -> float:
-        mean_square = np.vdot(self.X, self.X) / len(self.X)
-        return math.sqrt(mean_square / (self.form.width if self.form.by_normals else self.form.dim))
-
-    def residuals(self, point: Array) -> SubspaceResiduals:
-        return SubspaceResiduals(self.X, point, self.form)
 
     def certify(self, point: Array) -> Verdict | None:
         """Either the subgradient at hand vanishes, as at a smooth minimum, or another one does."""
@@ -94,19 +88,11 @@ class DPCP(SumOfNorms):
         Under noise, the minimum is a vertex for one normal, has a few kinks for two or three, and
         is as a rule smooth for more.
         """
-        stages: list[tuple[Step, int]]
-        match self.form.codim if self.form.by_normals else None:
-            case 1:
-                stages = [(Simplex(), 50 * self.form.width)]
-            case 2:
-                stages = [(PrimalDualNewton(), 100)]
-            case 3:
-                stages = [(IRLS(), 50), (PrimalDualNewton(), 100)]
-            case _:
-                stages = [(IRLS(), 100)]
-        quick = RSGM(Geometric(0.25, 0.75)), 20 if isinstance(stages[0][0], Simplex) else 8
-        steps, turns = zip(quick, *stages)
-        return ExactFinish((*steps, SpaceDilation()), turns)
+        n_normals = self.form.codim if self.form.by_normals else math.inf
+        first, last = RSGM(Geometric(0.25, 0.72)), SpaceDilation()
+        if n_normals == 1:
+            return ExactFinish((first, Simplex(), last), (18, 5 * self.form.width))
+        return ExactFinish((first, PrimalDualNewton() if n_normals < 4 else IRLS(), last), (8, 100))
 
     def initial_point(self, rng: Seed = None) -> Array:
         """The spectral start: the least-squares subspace. It is not random."""

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.arrays import Array, Point, Seed
+from ..._utils.arrays import Array, Seed
 from ..._utils.inputs import Labels, as_matrix, check_positive
 from ...limits import require_memory
 from ...solver.budget import Budget
 from ...steps import Iterate
-from .cloud import prepare
+from .cloud import Cloud, Units, prepare
+from .constants import mind_constants
 from .dimension import find_any_dimension, require_span
-from .estimate import Candidate
+from .doubts import Winner
 from .fit import SubspaceFit, allowance
-from .refinement import WeightedPoints
+from .refinement import RobustSquares
 from .representation import requested_dim
-from .search import SubspaceSearch, Winner
+from .search import SubspaceSearch
 
 
 def fit_subspace(
@@ -79,7 +80,7 @@ def fit_subspace(
     (2, True, 500)
     """
     budget, labels, X = Budget(max_time, callback, progress), Labels.of(X), as_matrix(X)
-    (n, width), search = X.shape, SubspaceSearch(budget, np.random.default_rng(rng))
+    (n, width), generator = X.shape, np.random.default_rng(rng)
     dim = requested_dim(width, codim, dim)
     if affine not in (True, False):
         raise TypeError(f"affine must be True or False, got {affine!r}.")
@@ -90,41 +91,50 @@ def fit_subspace(
 
     if dim is None and width == 1:  # a location, or else the whole line
         dim = int(not affine and X.any())
-    cloud, complete = prepare(X, dim, bool(affine), search.rng)
+    rows, complete = prepare(X, dim, affine := bool(affine), generator)
+    cloud = Cloud.of(rows, Units.of(rows, affine), relative=not affine)
     if dim is not None:
         require_span(cloud, dim)
     elif not (affine or cloud.points.any()):
         dim = 0
 
-    finding = None
-    with budget:
-        finding = find_any_dimension(cloud, search) if dim is None else search.find(cloud, dim)
-    estimate, doubts = finding or Winner(search.fallback(cloud, dim), [])
+    search, winner = SubspaceSearch(cloud, budget, generator), None
 
-    form, relative, (frame, offset) = estimate.form, estimate.relative, estimate.result.point
-    own_threshold = math.sqrt(estimate.noise.threshold) * (1.0 if relative else cloud.size)
+    def among(rest: Array, share: float) -> Winner:
+        other = replace(search, cloud=Cloud.of(rest, Units.of(rest, affine), relative=not affine))
+        return find_any_dimension(other) if dim is None else other.find(dim, share * len(rest))
+
+    with budget:
+        winner = find_any_dimension(search) if dim is None else search.find(dim)
+        if cloud.units.fullest > 0.03:
+            winner = mind_constants(rows, winner, among)
+    if winner is None:  # interrupted
+        dim = min(width - 1, len(cloud.points) - affine) if dim is None else dim
+        winner = Winner(search.latest or search.find(dim).best, [])
+
+    best, (centre, size, *_) = winner.best, winner.best.cloud.units
+    form, relative = best.form, best.cloud.relative
+    problem = RobustSquares(best.cloud, form, best.noise, best.point)
+    result = search.solve("refinement", problem, verify=True, tol=0.0)
+    frame, offset = result.point
+    weights = best.cloud.weights[best.inliers]  # all may be far, beside a dense clump
+    own_threshold = math.sqrt(best.noise.threshold) * (1.0 if relative else size / weights.max())
     allowed = allowance(X, own_threshold, relative)
-    distances = form.distances(X, frame, cloud.place_of(offset))
-    if not complete:
-        frame, offset = _refit(estimate, X.compress(distances <= allowed, axis=0))
-        distances = form.distances(X, frame, cloud.place_of(offset))
+    distances = form.distances(X, frame, centre + size * offset)
+    if not complete:  # one more fit, to the inliers among all the rows
+        rows = X.compress(distances <= allowed, axis=0)
+        rows = rows if math.isnan(winner.code) else rows[(rows != winner.code).all(axis=1)]
+        inliers = Cloud.of(rows, best.cloud.units, relative)
+        frame, offset = inliers.least_squares(form, np.ones(len(inliers.points)), near=frame)
+        distances = form.distances(X, frame, centre + size * offset)
     return SubspaceFit(
-        offset=cloud.place_of(offset),
+        offset=centre + size * offset,
         distances=labels.per_row(distances),
         inliers=labels.per_row(distances <= (allowed if threshold is None else threshold)),
         threshold=own_threshold if threshold is None else threshold,
         relative=relative and threshold is None,
-        result=budget.conclude(replace(estimate.result, point=frame), doubts),
+        result=budget.conclude(replace(result, point=frame), winner.doubts),
         stages=search.stages,
         _form=form,
         _columns=Labels(columns=labels.columns),
     )
-
-
-def _refit(estimate: Candidate, inliers: Array) -> Point:
-    """Least squares on all the `inliers`, of which the estimate saw only some."""
-    cloud = estimate.cloud.holding(inliers)
-    samples = WeightedPoints(
-        cloud.points, cloud.weights(estimate.relative), estimate.form, cloud.affine
-    )
-    return samples.least_squares(np.ones(len(inliers), dtype=bool), estimate.result.point[0])

@@ -1,14 +1,36 @@
 """The residuals of DPCP, as the exact finish needs them."""
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from ..._utils.arrays import Array
-from ..exact_finish import Linearization, Residuals
+from ..exact_finish import Linearization, Residuals, SumOfNorms
 from ..samples import row_lengths
 from .representation import Representation
+
+
+class SubspaceProblem(SumOfNorms):
+    """What the steps know of DPCP: the samples `X` in multiples of `unit`, and the `form`."""
+
+    X: Array
+    unit: float
+    form: Representation
+    _last: "SubspaceResiduals | None" = None
+
+    @cached_property
+    def residual_scale(self) -> float:
+        mean_square = np.vdot(self.X, self.X) / len(self.X)
+        return math.sqrt(mean_square / (self.form.width if self.form.by_normals else self.form.dim))
+
+    def residuals(self, point: Array) -> "SubspaceResiduals":
+        """The last answer is kept: the finish, the cost and the check all ask for it."""
+        if not ((last := self._last) and np.array_equal(point, last.frame)):
+            last = self._last = SubspaceResiduals(self.X, point.copy(), self.form)
+        return last
 
 
 class SubspaceResiduals(Residuals):
@@ -21,13 +43,13 @@ class SubspaceResiduals(Residuals):
     def linearize(self, chosen: Array) -> Linearization:
         X, F = self.X.compress(chosen, axis=0), self.frame
         if self.by_normals:  # r = X·F
-            gram = self._tangent(self._tangent(X.T @ X).T)
-            solve = _solver(gram + gram.trace() * F @ F.T)
+            gram, across = X.T @ X, np.eye(len(F)) - F @ F.T
+            solve = _solver(across @ gram @ across + gram.trace() * F @ F.T)
             return Linearization(
                 X @ F,
                 lambda V: X @ V,
-                lambda S: self._tangent(X.T @ S),
-                lambda G, _: self._tangent(solve(G)),
+                lambda S: across @ (X.T @ S),
+                lambda G, _: across @ solve(G),
             )
         Z = X @ F  # r = X − Z·Fᵀ
         solve = _solver(Z.T @ Z)
@@ -39,9 +61,9 @@ class SubspaceResiduals(Residuals):
         )
 
     def gradient_without(self, chosen: Array) -> Array:
-        X, weights = self.X, 1 / np.where(chosen, np.inf, self.norms)[:, None]
+        X, weights = self.X, 1 / np.where(chosen, np.inf, self.norms)
         # With a basis the cost is Σ √(‖x‖² − ‖Fᵀx‖²), so the two gradients differ only in sign.
-        gradient = self._tangent(X.T @ (X @ self.frame * weights))
+        gradient = self._tangent((self.frame.T @ X.T * weights @ X).T)
         return gradient if self.by_normals else -gradient
 
     def norms_of(self, values: Array) -> Array:

@@ -1,26 +1,45 @@
 """The one score under which all subspaces compete, whatever start they came from.
 
 A slab is the set of rows within some width of a subspace, and its shell is the layer just outside.
-The shell shows how many rows the slab would hold by chance. The score is the number it holds
-beyond that, at the best width, with thick slabs discounted. So it needs no threshold.
+The shell shows how many rows the slab would hold by chance. The score is the number that it holds
+beyond that, discounted as far as the slab is not much wider than thick.
 """
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._utils.arrays import Array
-from ..samples import unit_rows
+from ..samples import row_lengths
+from .cloud import TIED
 from .representation import Representation, principal_axes
-from .rounding import is_on_one_level
 
-THIN = 0.06
-"""The width, as a share of a typical distance, at which a slab's rows count half."""
+SHARP = 16.0
+"""A slab's rows count half if they spread this many times as far as their noise."""
 
-_LOWEST, _N_BINS = -26, 29  # bin k holds the squared distances below 2^(k + _LOWEST)
+
+def score(excess: Any, flatness: Any) -> Any:
+    """The score of a slab with an `excess` of rows, whose spread is `flatness` times its noise."""
+    return excess * flatness**2 / (flatness**2 + SHARP**2)
+
+
+def rounding_step(distances: Array) -> Array:
+    """For an exact fit, the distance to the next level; or zero, if the samples form none.
+
+    Rounding puts samples on parallel levels. Those on one level could truly lie anywhere within
+    half a step of it, so no slab about it counts as thinner than that.
+    """
+    beside = np.sort(np.where(distances > TIED, distances, 1e9))
+    is_level = (beside[:, 2:] - beside[:, :-2])[:, :12] < TIED  # a few strays may come first
+    first = beside[:, 2:14].min(axis=1, keepdims=True, where=is_level, initial=1e9)
+    # Across a void, the levels beyond it tell the step. They may lie on both sides.
+    is_new = (np.diff(beside) > TIED) & (beside[:, :-1] >= first)
+    fifth = beside[:, 1:].min(axis=1, keepdims=True, where=is_new.cumsum(axis=1) > 3, initial=1e9)
+    steps = np.minimum(first, (fifth - first) / 2)
+    return np.where(steps > 20 * TIED, steps, 0)
 
 
 class Guess(NamedTuple):
@@ -30,94 +49,86 @@ class Guess(NamedTuple):
     inliers: Array
 
 
-def score(squares: Array, form: Representation, widest: float = math.inf) -> tuple[Array, Array]:
-    """The score and the best squared width up to `widest`, for each row of `squares`.
-
-    Those are the squared distances of unit vectors from a subspace.
-    """
-    # The bin is the binary exponent, which single precision stores from bit 23 on, plus 126.
-    exponents = squares.astype(np.float32, copy=False).view(np.int32) >> 23
-    np.maximum(exponents, 126 + _LOWEST, out=exponents)
-    n_cells = len(squares) * _N_BINS
-    cells = exponents + np.arange(-126 - _LOWEST, n_cells - 126 - _LOWEST, _N_BINS)[:, None]
-    counts = np.bincount(cells.ravel(), minlength=n_cells).reshape(-1, _N_BINS).astype(float)
-    inside, chance, discount, edges = _kernels(form.codim, form.width)
-    expected = counts @ chance
-    # Any subspace can pass through `dim` rows, and a count varies by its square root.
-    scores = (counts @ inside - expected - 2 * np.sqrt(expected) - form.dim) * discount
-    best = scores[:, : edges.searchsorted(widest) + 1].argmax(axis=1)
-    return scores[np.arange(len(best)), best], edges[best]
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The unit rows Z on which subspaces through the origin are scored.
+    """The unit rows Z on which the starts look for a linear subspace of dimension `rank`.
 
-    For rounded samples there are also their `dithered` copies and their `levels`; see `Cloud`.
+    `lengths` are those that the rows had before they were scaled. No spread counts as more than
+    `widest`, which favours thin slabs.
     """
 
     Z: Array
-    dithered: "Rows | None" = None
-    levels: Array | None = None
+    lengths: Array
+    rank: int
+    has_levels: bool
+    widest: float = math.inf
 
     def take(self, indices: Array) -> "Rows":
-        levels = None if self.levels is None else self.levels.take(indices, axis=0)
-        dithered = self.dithered and self.dithered.take(indices)
-        return Rows(self.Z.take(indices, axis=0), dithered, levels)
+        return replace(self, Z=self.Z.take(indices, axis=0), lengths=self.lengths.take(indices))
 
     def mapped(self, matrix: Array) -> "Rows":
         """After a linear map, which keeps the inliers in a subspace."""
-        dithered = self.dithered and self.dithered.mapped(matrix)
-        return Rows(unit_rows(self.Z @ matrix), dithered, self.levels)
+        lengths = np.maximum(row_lengths(Z := self.Z @ matrix), 1e-100)
+        return replace(
+            self, Z=Z / lengths[:, None], lengths=self.lengths * lengths / lengths.mean()
+        )
 
-    def whitened(self, chosen: Array) -> "Rows":
-        """After the linear map under which the `chosen` rows spread evenly."""
-        spreads, axes = principal_axes(self.Z[chosen], self.Z.shape[1])
+    def whitened(self) -> "Rows":
+        """After the linear map under which the rows spread evenly."""
+        spreads, axes = principal_axes(self.Z, self.Z.shape[1])
         return self.mapped(axes / np.maximum(spreads, 1e-7 * spreads[0]))
 
-    def slabs(
-        self, frames: Array, form: Representation, widest: float = math.inf
-    ) -> tuple[Array, Array]:
-        """The score and the rows of the best slab about each of the transposed `frames`.
+    @cached_property
+    def spread(self) -> float:
+        """About how far the rows of a slab spread in its narrowest direction."""
+        return float(principal_axes(self.Z, 0)[0][self.rank - 1]) / math.sqrt(len(self.Z)) + 1e-9
 
-        A slab on one level of a column is scored on the dithered rows. So an exact fit counts
-        only as far as rounding cannot explain it.
-        """
-        squares = _squares(self.Z, frames, form)
-        scores, edges = score(squares, form, widest)
-        inliers = squares <= edges[:, None].astype(squares.dtype)
-        if self.levels is None or self.dithered is None:
-            return scores, inliers
-        if (suspect := is_on_one_level(inliers, self.levels)).any():
-            scores[suspect], inliers[suspect] = self.dithered.slabs(frames[suspect], form, widest)
-        return scores, inliers
+    def slabs(self, frames: Array, form: Representation, spread: Any) -> tuple[Array, Array, Array]:
+        """About each transposed frame: the best slab's score, the squares, and that at its edge."""
+        squares = frames.reshape(-1, form.width) @ self.Z.T.astype(frames.dtype, copy=False)
+        squares *= squares
+        if form.shape[1] > 1:
+            squares = squares.reshape(len(frames), -1, len(self.Z)).sum(axis=1)
+        squares = squares if form.by_normals else np.abs(1 - squares)
+        ordered, (counts, with_shell) = np.sort(squares), _slab_sizes(len(self.Z), form.dim)
+        edges, outer = (
+            np.maximum(ordered.take(k - 1, axis=1), 1e-14) for k in (counts, with_shell)
+        )
+        inner = edges.copy()
+        if (exact := edges[:, 0] < TIED**2).any():
+            steps = rounding_step(np.sqrt(squares[exact]) * self.lengths) / np.median(self.lengths)
+            inner[exact] = np.maximum(inner[exact], steps**2 / 4)
+            outer[exact] = np.where(
+                edges[exact] < TIED**2,
+                np.maximum(outer[exact], inner[exact]),
+                np.where(steps, inner[exact], outer[exact]),
+            )
+        # Real outliers do not fill all c normal directions, so a slab's volume is taken as w^√c.
+        volumes = np.minimum(outer / inner, 1e30 ** (1 / (power := math.sqrt(form.codim)))) ** (
+            power / 2
+        )
+        chance = (with_shell - counts).astype(inner.dtype) / (volumes - 0.999999)
+        # Any subspace can pass through `dim` rows, and a count varies by its square root.
+        excess = (counts - form.dim).astype(inner.dtype) - chance - 2 * np.sqrt(chance)
+        scores = score(
+            excess,
+            flatness := np.minimum(spread, self.widest, dtype=inner.dtype)
+            * np.sqrt(form.codim * 2 / inner),
+        )
+        best = (
+            np.arange(len(frames)),
+            (scores * flatness**0.02).argmax(axis=1),
+        )  # ties go to the thin
+        return scores[best], squares, edges[best]
 
-    def best(self, frames: Array, form: Representation, widest: float = math.inf) -> Guess:
+    def best(self, frames: Array, form: Representation, spread: Any) -> Guess:
         """The best slab about any of the transposed `frames`."""
-        scores, inliers = self.slabs(frames, form, widest)
-        return Guess(float(scores.max()), inliers[scores.argmax()])
-
-
-def _squares(Z: Array, frames: Array, form: Representation) -> Array:
-    """The squared distance of each row from each subspace, in the precision of `frames`."""
-    parts = frames.reshape(-1, form.width) @ Z.T.astype(frames.dtype, copy=False)
-    parts *= parts
-    if form.shape[1] > 1:
-        parts = np.minimum(parts.reshape(len(frames), -1, len(Z)).sum(axis=1), 1)
-    return parts if form.by_normals else np.abs(1 - parts)
+        scores, squares, edges = self.slabs(frames, form, spread)
+        return Guess(float(scores[k := scores.argmax()]), squares[k] <= edges[k])
 
 
 @lru_cache(maxsize=64)
-def _kernels(codim: int, width: int) -> tuple[Array, Array, Array, Array]:
-    """From a histogram to each slab's count and count by chance; its discount and squared width.
-
-    Real outliers do not fill all c normal directions evenly, so their count within a width w is
-    taken to grow as w^√c. The shell is about twice the slab's volume under that law.
-    """
-    power, edges = math.sqrt(max(codim, 1)), 2.0 ** (np.arange(_N_BINS) + _LOWEST)
-    widths, n_steps = np.sqrt(edges * width) / power, math.ceil(3 / power)
-    beyond = np.arange(_N_BINS)[:, None] - np.arange(_N_BINS)
-    shell = (beyond > 0) & (beyond <= n_steps)
-    # The first factor only breaks ties, in favour of the tighter slab.
-    discount = (widths[0] / widths) ** 0.02 / (1 + (widths / THIN) ** 2)
-    return 1.0 * (beyond <= 0), shell / (2 ** (n_steps * power / 2) - 1), discount, edges
+def _slab_sizes(n: int, rank: int) -> tuple[Array, Array]:
+    """How many of the nearest rows the slabs hold that are tried, without and with their shells."""
+    counts = np.unique(np.geomspace(min(rank + 2 + n // 25, n), n, 16).round().astype(int))
+    return counts, np.minimum(counts + np.maximum(counts // 2, 2 * rank + n // 12), n)

@@ -6,68 +6,101 @@ from dataclasses import dataclass
 
 import numpy as np
 from pymanopt.manifolds import Oblique
+from scipy.special import expit
 
 from ..._utils.arrays import Array
 from ...objectives import Problem
 from ...solver.budget import Budget
 from ...solver.result import Result
 from ...steps import RSGM, Geometric
-from ..samples import row_lengths, unit_rows
-from ..sketch import leading_directions
-from .cloud import Cloud
-from .minimal_samples import from_minimal_samples
+from ..robust import cauchy_weights, random_subsets, subsets_needed
+from ..samples import evenly_spaced, row_lengths, unit_rows
 from .problem import DPCP
 from .representation import Representation, principal_axes
-from .scatter import inlier_scatter
-from .score import THIN, Guess, Rows
+from .score import Guess, Rows
+from .steps import IRLS
 
 
 @dataclass(frozen=True, eq=False)
 class Starts:
-    """The starts for one set of rows.
+    """The starts for one set of rows. Only slabs that score over `to_beat` are of interest.
 
-    Attributes
-    ----------
-    solve
-        `solve(name, problem, step, start, **options)` runs and records a stage.
-    to_beat
-        Only slabs with a higher score are of interest.
-    thickest
-        The widest slab for which random subsets compete.
+    `solve(name, problem, step, start, **options)` runs and records a stage.
     """
 
     rows: Rows
-    form: Representation
+    to_beat: float
     solve: Callable[..., Result]
     budget: Budget
     rng: np.random.Generator
-    to_beat: float = 0.0
-    thickest: float = THIN
 
     def rounds(self) -> list[list[Callable[[], Guess]]]:
         """The starts, from the cheapest on. Those of one round compete before any is refined."""
-        rank = self.form.dim
-        if self.to_beat:  # a rival is about as easy to find as the subspace that was found
-            return [[self.minimal_samples if rank <= 4 else self.dpcp]]
+        n, rank = len(self.rows.Z), self.rows.rank
+        for_tables = [self.regressions] if self.rows.has_levels else []
         if rank <= 4:  # here random subsets find any slab
-            return [[self.dpcp, self.minimal_samples]]
-        sampling = [[self.minimal_samples]] if rank <= 16 or len(self.rows.Z) <= 2 * rank else []
-        return [[self.dpcp], [self.scatter], *sampling, [self.hyperplanes]]
+            return [[self.minimal_samples, *for_tables] + [self.dpcp] * (not self.to_beat)]
+        sampling = [[self.minimal_samples]] if rank <= 16 or n <= 2 * rank else []
+        return [[self.dpcp, *for_tables], [self.scatter], *sampling, [self.hyperplanes]]
 
     def dpcp(self) -> Guess:
         """The least sum of distances: for hyperplanes among very many outliers."""
-        problem, most = DPCP(self.rows.Z, self.form.codim), 8 if self.to_beat else 15
-        return self._about(self.solve("DPCP", problem, max_iter=min(self.form.dim, most)).point)
+        Z, rank = self.rows.Z, self.rows.rank
+        problem = DPCP(Z if rank > 4 else evenly_spaced(Z, 300), Z.shape[1] - rank)
+        step, most = (None, 6 if self.to_beat else 15) if rank > 4 else (IRLS(), 2)
+        return self._about(self.solve("DPCP", problem, step, max_iter=min(rank, most)).point)
 
     def minimal_samples(self) -> Guess:
-        """For low dimensions, and for outliers that cluster or lie on one side."""
-        return from_minimal_samples(
-            self.rows, self.form, self.to_beat, self.thickest, self.budget, self.rng
-        )
+        """The best span of a few random rows, as in RANSAC: for outliers that lie on one side.
+
+        A slab's score is at most its count. So the drawing ends once it would hardly have missed a
+        slab with as many rows as the best score so far.
+        """
+        rows, (n, width), drawn = self.rows, self.rows.Z.shape, 0
+        form, order = Representation.smaller(width, rows.rank), self.rng.permutation(n)
+        few, sample, record = rows.take(order[:128]), rows.take(order[:600]), 0.0
+        best, most = Guess(-math.inf, np.ones(n, dtype=bool)), 8000 if form.dim <= 4 else 1000
+        while not (drawn and self.budget.spent()):
+            share = max(best.score, self.to_beat, 1) / n
+            if drawn >= (needed := min(subsets_needed(share, form.dim, 0.05), most)):
+                break
+            count = int(min(max(needed - drawn + 1, 96), max(2 * drawn, 256), 512))
+            subsets = random_subsets(n, self.rng.random((count, form.dim)))
+            frames = _frames_through(rows.Z.take(subsets.T, axis=0).mT, form, self.rng)
+            judges = few if drawn < 600 else rows.take(order[:320])  # a faint slab needs more rows
+            scores = judges.slabs(
+                frames.astype(np.float32 if form.by_normals else float), form, rows.spread
+            )[0]
+            drawn, top = drawn + count, (scores.max() + form.dim) / len(judges.Z)
+            if top > max(0.5 * best.score / n, 0.3 * share, 0.8 * record):
+                frames = frames[scores.argsort()[-6:]]
+                guess = rows.best(
+                    *_polished(sample, frames, form, rows.spread, 1 + 2 * rows.has_levels)
+                )
+                best, record = guess if guess.score > best.score else best, top
+        return best
 
     def scatter(self) -> Guess:
         """The weakest directions of a robust scatter matrix: for inliers that spread unevenly."""
-        return self._about(inlier_scatter(self.rows.Z)[1][:, self.form.dim :])
+        return self._about(inlier_scatter(self.rows.Z)[1][:, self.rows.rank :])
+
+    def regressions(self) -> Guess:
+        """Robust regressions of a column on the others: for tables, whatever their units.
+
+        Each keeps the factor 1 on its column, and so cannot end at "another one is constant".
+        """
+        Z, width = self.rows.Z, self.rows.Z.shape[1]
+        inverse = np.linalg.inv(
+            (gram := Z.T @ Z) + (ridge := np.diag(1e-12 * gram.diagonal() + 1e-100))
+        )
+        columns = (gram.diagonal() * inverse.diagonal()).argsort()[-max(300 // width, 2) :]
+        normals, axes = inverse[columns], np.eye(width)[columns, :, None]  # the best explained ones
+        for k in range(12):
+            R = unit_rows(normals) @ Z.T
+            scales = np.quantile(np.abs(R), 0.5 - 0.02 * k, axis=1, keepdims=True) + 1e-9
+            grams = (Z.T * (scales**2 * cauchy_weights(R, scales))[:, None]) @ Z
+            normals = np.linalg.solve(grams + ridge, axes)[..., 0]
+        return _best_hyperplane(self.rows, unit_rows(normals))
 
     def hyperplanes(self) -> Guess:
         """Descent from many hyperplanes: any one through the inliers singles them out.
@@ -75,46 +108,51 @@ class Starts:
         The rows are whitened until the units of the columns are gone. That also erases what the
         spectral start relies on, and so most of the hyperplanes start at random.
         """
-        rows, width = self.rows, self.form.width
-        for _ in range(3):
-            rows = rows.whitened(np.arange(len(rows.Z)))
-        count = int(np.clip(4e6 / rows.Z.size, 16, 4 * width + 16))
+        Z, rows = self.rows.Z, self.rows.whitened().whitened().whitened()
+        width = Z.shape[1]
+        count = int(np.clip(4e6 / Z.size, 16, 4 * width + 16))
         starts = self.rng.standard_normal((count, width))
-        Z = self.rows.Z
         for k, scaled in enumerate([Z, Z / np.maximum(row_lengths(Z.T), 1e-100)]):
             closest = np.abs(scaled @ principal_axes(scaled, 0)[1][:, -1]).argsort()[: len(Z) // 2]
             starts[k] = principal_axes(rows.Z[closest], 0)[1][:, -1]
         problem, step = Hyperplanes(rows.Z, count), RSGM(Geometric(0.4 * math.sqrt(count), 0.94))
         normals = self.solve("hyperplanes", problem, step, unit_rows(starts).T, max_iter=80).point
-        form = Representation(width, width - 1, by_normals=True)
-        guess = rows.best(normals.T[:, None], form)
-        for _ in range(6):
-            guess = rows.best(form.least_squares(rows.Z[guess.inliers]).T[None], form)
-        return guess
-
-    def core_of(self, inliers: Array) -> Array | None:
-        """The rows of a much thinner slab within the `inliers`, if DPCP on these alone finds one.
-
-        Outliers that reach into the inliers' weak directions can hold least squares in place.
-        Whitening takes their leverage away.
-        """
-        Z, rank = self.rows.Z[inliers], self.form.dim
-        spreads, axes = principal_axes(Z, rank)
-        Z = unit_rows(Z @ (axes / np.maximum(spreads, max(spreads[rank - 1], 1e-7 * spreads[0]))))
-        start = np.eye(self.form.width)[:, rank:]
-        normals = self.solve("DPCP", DPCP(Z, self.form.codim), None, start, max_iter=8).point
-        before, after, k = (
-            row_lengths(Z @ start),
-            row_lengths(Z @ normals),
-            (len(Z) + 2 * rank) // 3,
-        )
-        if (width := np.partition(after, k)[k]) > np.partition(before, k)[k] / 3:
-            return None
-        return np.flatnonzero(inliers)[after <= width]
+        return _best_hyperplane(rows, normals.T)
 
     def _about(self, normals: Array) -> Guess:
-        form = Representation(self.form.width, self.form.dim, by_normals=True)
-        return self.rows.best(normals.T[None], form)
+        return self.rows.best(
+            normals.T[None], Representation(len(normals), self.rows.rank, True), self.rows.spread
+        )
+
+
+def _best_hyperplane(rows: Rows, normals: Array) -> Guess:
+    form = Representation(width := rows.Z.shape[1], width - 1, by_normals=True)
+    frames = normals[rows.slabs(normals[:, None], form, rows.spread)[0].argsort()[-8:], None]
+    return rows.best(*_polished(rows, frames, form, rows.spread, 5))
+
+
+def _frames_through(rows: Array, form: Representation, rng: np.random.Generator) -> Array:
+    """From d × D × count rows to count frames of their spans, by Gram–Schmidt on all at once."""
+    fillers = rng.standard_normal((form.codim * form.by_normals, *rows.shape[1:]))
+    rows = np.concatenate([rows, fillers])
+    for k, row in enumerate(rows):
+        if k:
+            row -= np.einsum("kn,kdn->dn", np.einsum("kdn,dn->kn", rows[:k], row), rows[:k])
+            row /= np.sqrt(np.einsum("dn,dn->n", row, row) + 1e-100)
+    return rows[-form.shape[1] :].transpose(2, 0, 1)
+
+
+def _polished(
+    rows: Rows, frames: Array, form: Representation, spread: float, passes: int
+) -> tuple[Array, Representation, Array]:
+    """Least squares on the slab about each frame, which also tells how far its rows spread."""
+    columns = np.ascontiguousarray(rows.Z.T)  # long runs are quick
+    for _ in range(passes):
+        _, squares, edges = rows.slabs(frames, form, spread)
+        inliers = (squares <= edges[:, None]).astype(float)
+        energies, axes = np.linalg.eigh((columns * inliers[:, None]) @ rows.Z)
+        frames = axes.mT[:, : form.codim] if form.by_normals else axes.mT[:, form.codim :]
+    return frames, form, np.sqrt(np.abs(energies[:, -rows.rank]) / inliers.sum(axis=1))[:, None]
 
 
 class Hyperplanes(Problem):
@@ -132,11 +170,27 @@ class Hyperplanes(Problem):
         return float(np.log(sizes).sum()), (self.Z.T @ (np.sign(R) / sizes)).astype(float)
 
 
-def sketch(cloud: Cloud, width: int, rng: np.random.Generator) -> Rows:
-    """The cloud's directions in about their `width` strongest dimensions, where work is cheap."""
-    Z = cloud.directions
-    rows = Rows(Z, Rows(cloud.dithered.directions) if cloud.dithered else None, cloud.levels)
-    if width >= Z.shape[1]:
-        return rows
-    space = np.linalg.qr(Z.T @ rng.standard_normal((len(Z), width)))[0]
-    return rows.mapped(leading_directions(lambda V: Z.T @ (Z @ V), space, passes=1))
+def inlier_scatter(Z: Array, share: float = 0.3) -> tuple[Array, Array, float]:
+    """The eigenvalues, falling, and the eigenvectors of a robust scatter matrix Σ of unit rows.
+
+    The third value is the expected number of inliers.
+
+    This is EM for a mixture. Outliers are uniform on the sphere. Inliers, at first `share` of the
+    rows, have the density det(Σ)^(−1/2)·(zᵀΣ⁻¹z)^(−D/2), whose estimate is Tyler's (1987).
+    If they lie in a subspace, Σ flattens onto it, however unevenly they spread within it.
+    """
+    D = Z.shape[1]
+    weights, previous = np.ones(len(Z)), np.zeros(D)
+    for _ in range(40):
+        weighted = Z * np.sqrt(weights)[:, None]
+        energies, axes = np.linalg.eigh(weighted.T @ weighted)
+        energies = np.maximum(energies / energies[-1], 1e-14)
+        if np.abs(np.log(energies) - previous).max() < 0.005:
+            break
+        previous = np.log(energies)
+        whitened = Z @ (axes / np.sqrt(energies))
+        squares = np.einsum("ij,ij->i", whitened, whitened)
+        odds = np.log(share / (1 - share)) - (previous.sum() + D * np.log(squares)) / 2
+        membership = expit(np.maximum(odds, -200))
+        share, weights = np.clip(membership.mean(), 0.01, 0.999), membership / squares
+    return energies[::-1], axes[:, ::-1], share * len(Z)

@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dgesv
 
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm, polar
 from ...steps import Iterate, Step
 from .representation import complement
+from .residuals import SubspaceProblem
 
 
 class Distances(NamedTuple):
@@ -31,7 +31,7 @@ class IRLS(Step):
     """
 
     def init(self, problem: Any, point: Array, /) -> Iterate[Distances]:
-        if not hasattr(problem, "form"):
+        if not isinstance(problem, SubspaceProblem):
             raise TypeError(f"IRLS is a step for DPCP, got {problem!r}. Use mk.RSGM() or no step.")
         return self._arrive(problem, point, math.nan, math.inf)
 
@@ -54,11 +54,19 @@ class IRLS(Step):
 
 
 class Smoothing(NamedTuple):
-    """The residuals rᵢ = Bᵀxᵢ and their multipliers ‖sᵢ‖ ≤ 1, as columns; and the width μ."""
+    """The residuals rᵢ = Bᵀxᵢ and their multipliers ‖sᵢ‖ ≤ 1, as columns; and the width μ.
+
+    Moves are along `basis`. Only the Hessian of the `near` samples changes quickly, so `far`, that
+    of the others, is kept until the moves have used up its `reach`, or stop shrinking.
+    """
 
     residuals: Array
     multipliers: Array
     width: float
+    basis: Array
+    near: Array
+    far: Array
+    reach: float
 
 
 @dataclass(frozen=True)
@@ -67,48 +75,66 @@ class PrimalDualNewton(Step):
 
     Under noise a few residuals are zero at the minimum, and IRLS creeps towards them. Here the
     slope of each term is a variable of its own (Chan, Golub and Mulet, 1999), which keeps the
-    steps long beside a kink. A step costs O(N·D²·c²).
+    steps long beside a kink.
     """
 
-    def init(self, problem: Any, point: Array, /) -> Iterate[Smoothing]:
+    def init(self, problem: SubspaceProblem, point: Array, /) -> Iterate[Smoothing]:
         total = float(_lengths(R := point.T @ problem.X.T).sum())
         width = 0.03 * total / len(problem.X)
-        state = Smoothing(R, R / _lengths(R, width or 1.0), width)
+        state = Smoothing(R, R / _lengths(R, width or 1.0), width, point, point, point, 0.0)
         finished = not (width and problem.form.dim)
         return Iterate(point, problem.unit * total, math.nan, state, finished=finished)
 
-    def update(self, problem: Any, current: Iterate[Smoothing], k: int, /) -> Iterate[Smoothing]:
-        B, (R, S, width), scale = current.point, current.state, problem.residual_scale
-        Z, sizes = (basis := complement(B)).T @ problem.X.T, _lengths(R, width)
-        move = _newton_move(Z, U := R / sizes, S, sizes)
+    def update(
+        self, problem: SubspaceProblem, current: Iterate[Smoothing], k: int, /
+    ) -> Iterate[Smoothing]:
+        B, (R, S, width, basis, near, far, reach) = current.point, current.state
+        X, scale, sizes = problem.X, problem.residual_scale, _lengths(R, width)
+        U = R / sizes
+        if reach <= 0:
+            basis, order = complement(B), sizes.argsort()
+            near, rest = np.split(order, [min(6 * basis.shape[1] + len(X) // 50, len(X) - 1)])
+            far = _hessian(X.take(rest, axis=0) @ basis, U[:, rest], S[:, rest], sizes[rest])
+            reach = sizes[rest[0]] / scale
+        hessian = far + _hessian(X.take(near, axis=0) @ basis, U[:, near], S[:, near], sizes[near])
+        move = _newton_move(hessian, R @ U.T, U @ X @ basis) @ basis.T
+        total = sizes.sum() * (1 + 1e-14)
         for halvings in range(20):
-            moved = polar(B + basis @ move.T / 2**halvings)
-            if _lengths(R := moved.T @ problem.X.T, width).sum() <= sizes.sum() * (1 + 1e-14):
+            moved = polar(B + move.T / 2**halvings)
+            squares = np.einsum("ij,ij->j", after := moved.T @ X.T, after)
+            if np.sqrt(squares + width**2).sum() <= total:
                 break
-        S = U + ((shift := move @ Z) - S * (U * shift).sum(axis=0)) / sizes
-        narrower = min(width, max(0.2 * norm(move) * scale, width / 1000, 1e-14 * scale))
-        state = Smoothing(R, S / np.maximum(_lengths(S), 1), narrower)
-        change = norm(move) + width / scale  # a short step is not the end while μ is wide
-        cost = problem.unit * float(_lengths(R).sum())
-        return Iterate(moved, cost, change, state, finished=change < 1e-12)
+        shift, length = move @ X.T if halvings else after - R, norm(move)
+        S = U + (shift - S * np.einsum("ij,ij->j", U, shift)) / sizes
+        narrower = min(width, max(0.3 * length**1.3 * scale, width / 1000, 1e-14 * scale))
+        basis = basis - moved @ (moved.T @ basis)
+        reach = 0.0 if halvings or length > current.change / 2 else reach - length
+        state = Smoothing(after, S / np.maximum(_lengths(S), 1), narrower, basis, near, far, reach)
+        change = length + width / scale  # a short step is not the end while μ is wide
+        cost = problem.unit * float(np.sqrt(squares).sum())
+        return Iterate(moved, cost, change, state, finished=change < 1e-11)
 
 
 def _lengths(columns: Array, width: float = 0.0) -> Array:
-    return np.sqrt((columns * columns).sum(axis=0) + width**2)
+    return np.sqrt(np.einsum("ij,ij->j", columns, columns) + width**2)
 
 
-def _newton_move(Z: Array, U: Array, S: Array, sizes: Array) -> Array:
+def _hessian(Z: Array, U: Array, S: Array, sizes: Array) -> Array:
     """In the subspace's coordinates Z. Term i has the slope uᵢ, the Hessian (I − sᵢuᵢᵀ)/sizeᵢ."""
-    c, d = len(U), len(Z)
-    hessian = np.empty((c, d, c, d))
-    for a, b in combinations_with_replacement(range(c), 2):
-        weights = ((a == b) - (S[a] * U[b] + S[b] * U[a]) / 2) / sizes
-        hessian[a, :, b] = hessian[b, :, a] = (Z * weights) @ Z.T
-    # The manifold's curvature counts only if it leaves the Hessian positive definite.
-    for bend in (U * sizes) @ U.T, -1e-12 * np.abs(hessian).max() * np.eye(c):
-        bent = hessian - bend[:, None, :, None] * np.eye(d)[:, None]
-        _, move, failed = dposv(bent.reshape(c * d, c * d), -(U @ Z.T).ravel())
-        if not failed:
+    c, d = len(U), Z.shape[1]
+    weights = (np.eye(c)[:, :, None] - S[:, None] * U) / sizes
+    columns, hessian = np.ascontiguousarray(Z.T), np.empty((c, d, c, d))
+    for a, b in np.ndindex(c, c):
+        hessian[a, :, b] = (columns * weights[a, b]) @ Z
+    return hessian.reshape(c * d, c * d)
+
+
+def _newton_move(hessian: Array, bend: Array, gradient: Array) -> Array:
+    """The manifold's curvature, `bend`, counts only if the move still descends with it."""
+    c, d = gradient.shape
+    for shift in bend, -1e-12 * np.abs(hessian).max() * np.eye(c):
+        bent = hessian - (shift[:, None, :, None] * np.eye(d)[:, None]).reshape(c * d, c * d)
+        if (move := dgesv(bent, -gradient.ravel())[2]) @ gradient.ravel() < 0:
             break
     return move.reshape(c, d)
 
@@ -129,12 +155,16 @@ class Vertex(NamedTuple):
 class Simplex(Step):
     """For one normal b: go from vertex to vertex, as Barrodale and Roberts (1973) do in regression.
 
-    Under noise, Σᵢ |xᵢᵀb| is least where D − 1 residuals are zero. Each step frees one of those
+    Under noise, Σᵢ |xᵢᵀb| is least where D − 1 residuals are zero. Each move frees one of those
     along the steepest edge, and goes on to the sample at which the cost turns upward.
     """
 
     def init(self, problem: Any, point: Array, /) -> Iterate[Vertex]:
-        if not (hasattr(problem, "form") and problem.form.by_normals and problem.form.codim == 1):
+        if not (
+            isinstance(problem, SubspaceProblem)
+            and problem.form.by_normals
+            and problem.form.codim == 1
+        ):
             raise TypeError(f"Simplex is a step for DPCP with one normal, got {problem!r}.")
         residuals, edges = problem.X @ point[:, 0], complement(point).T
         state = Vertex(residuals, np.full(len(edges), -1), edges)
@@ -143,38 +173,36 @@ class Simplex(Step):
 
     def update(self, problem: Any, current: Iterate[Vertex], k: int, /) -> Iterate[Vertex]:
         X, b, (residuals, held, edges) = problem.X, current.point[:, 0], current.state
-        pulls = edges @ (np.sign(residuals) @ X)
-        gains = np.abs(pulls) - (held >= 0)  # a freed residual costs its own size
-        j = (gains / np.sqrt(np.einsum("ij,ij->i", edges, edges))).argmax()
-        direction = edges[j] * -np.sign(pulls[j])
-        rates = X @ direction
-        if gains[j] <= 1e-9 or (i := _turning_sample(residuals, rates, gains[j])) is None:
-            return replace(current, change=0.0, finished=True)
-
-        length = -residuals[i] / rates[i]
-        b = b + length * direction
-        size = norm(b)
-        b, residuals, held = b / size, (residuals + length * rates) / size, held.copy()
-        held[j] = i
-        residuals[held[held >= 0]] = 0
-        # One step of Gauss–Jordan elimination, and a return to the tangent space.
-        pivot = direction / rates[i]
-        edges = edges - (edges @ X[i])[:, None] * pivot
-        edges[j] = pivot
-        edges -= (edges @ b)[:, None] * b
-        cost = problem.unit * float(np.abs(residuals).sum())
-        return Iterate(b[:, None], cost, length * norm(direction), Vertex(residuals, held, edges))
+        held, finished, passes = held.copy(), False, 0
+        while (passes := passes + 1) < 10:  # an edge costs less than the bookkeeping of an iterate
+            pulls = edges @ (np.sign(residuals) @ X)
+            gains = np.abs(pulls) - (held >= 0)  # a freed residual costs its own size
+            j = (gains / np.sqrt(np.einsum("ij,ij->i", edges, edges))).argmax()
+            rates = X @ (direction := edges[j] if pulls[j] < 0 else -edges[j])
+            if gains[j] <= 1e-9 or (i := _turning_sample(residuals, rates, gains[j])) is None:
+                finished = True
+                break
+            length, held[j] = -residuals[i] / rates[i], i
+            size = math.sqrt((b := b + length * direction) @ b)
+            b, residuals = b / size, (residuals + length * rates) / size
+            residuals[held[held >= 0]] = 0
+            # One step of Gauss–Jordan elimination, and a return to the tangent space.
+            pivot = direction / rates[i]
+            edges = edges - (edges @ X[i])[:, None] * pivot
+            edges[j] = pivot
+            edges -= (edges @ b)[:, None] * b
+        cost, change = problem.unit * float(np.abs(residuals).sum()), norm(b - current.point[:, 0])
+        return Iterate(
+            b[:, None], cost, change, Vertex(residuals, held, edges), {}, passes, finished
+        )
 
 
 def _turning_sample(residuals: Array, rates: Array, descent: float) -> int | None:
     """The sample at whose zero Σᵢ |rᵢ + t·rateᵢ| stops falling, from the slope −`descent`."""
-    nearness = np.divide(rates, residuals, out=np.zeros_like(rates), where=residuals != 0)  # −1/t
-    count = 16
-    while True:  # the turn is as a rule among the first few zeros, so not all are sorted
-        count = min(count, len(rates))
-        first = nearness.argpartition(count - 1)[:count]
+    nearness = rates * residuals / (residuals * residuals + 1e-300)  # −1/t, or 0 if it is held
+    for count in 16, 256, len(rates):  # the turn is as a rule among the first few zeros
+        first = nearness.argpartition(min(count, len(rates)) - 1)[:count]
         first = first[nearness[first].argsort()]
-        turn = np.abs(rates[first]).cumsum().searchsorted(descent / 2)
-        if turn < count or count == len(rates):
-            return int(first[turn]) if turn < count and nearness[first[turn]] < 0 else None
-        count *= 16
+        if (turn := np.abs(rates[first]).cumsum().searchsorted(descent / 2)) < len(first):
+            return int(first[turn]) if nearness[first[turn]] < 0 else None
+    return None

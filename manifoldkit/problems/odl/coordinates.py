@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm
-from ..robust import magnitude_quantile, order_statistic
-from ..samples import evenly_spaced, row_lengths, unit_rows
+from ..robust import magnitude_quantile
+from ..samples import evenly_spaced, has_fill_value, row_lengths, unit_rows
 from .problem import ShiftedODL
 
 
@@ -39,7 +39,7 @@ class Coordinates:
 
     @classmethod
     def of(cls, Y: Array, whiten: bool) -> "Coordinates":
-        filled = _filled(Y)
+        filled = has_fill_value(Y)
         n_filled = int(np.count_nonzero(filled))
         n_left_out = n_filled if len(Y) - n_filled >= 2 * Y.shape[1] + 10 else 0
         centre, rows, lengths = _around_centre(Y[~filled] if n_left_out else Y)
@@ -87,24 +87,6 @@ def _around_centre(Y: Array) -> tuple[Array, Array, Array]:
         centre = centre + weights @ deviations / weights.sum()
     rows = np.zeros((len(Y), len(centre) + 1))
     return centre, rows, row_lengths(np.subtract(Y, centre, out=rows[:, :-1]))
-
-
-def _filled(Y: Array) -> Array:
-    """Which samples hold a fill value, such as −9999: one that recurs, far out in its column.
-
-    They all point along a few axes, so no weight would keep them from attracting an atom.
-    """
-    few = np.sort(evenly_spaced(Y, 200).T)
-    distinct = np.diff(few, prepend=-np.inf) > 0  # a value counts once, however often it is filled
-    half = distinct.sum(axis=1) // 2
-    middle = order_statistic(few, distinct, half)
-    spread = order_statistic(np.abs(few - middle[:, None]), distinct, half)
-    reach = np.where(spread > 0, 10 * spread, np.inf)
-    far, filled = (middle - reach > Y) | (middle + reach < Y), np.zeros(len(Y), bool)
-    for j in np.flatnonzero(far.any(axis=0)):
-        values, counts = np.unique(Y[far[:, j], j], return_counts=True)
-        filled |= np.isin(Y[:, j], values[counts > max(counts.sum() / 10, 1)])
-    return filled
 
 
 def _within_span(rows: Array) -> tuple[Array, Array]:
