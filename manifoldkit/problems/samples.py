@@ -51,10 +51,11 @@ def sum_over_blocks(X: Array, terms: Callable[[Array], tuple[Any, ...]]) -> tupl
     return totals
 
 
-def has_fill_value(X: Array) -> Array:
+def has_fill_value(X: Array, nearest: float = 10.0) -> Array:
     """Which rows hold a code for "missing", such as −9999: one that recurs, far out in its column.
 
     Such rows all point along a few axes, so no weight would keep them from attracting a fit.
+    Far is ten median deviations out; or `nearest`, if one row in forty has the value.
     """
     few = np.sort(evenly_spaced(X, 200).T)
     distinct = np.ones(few.shape, dtype=bool)  # a value counts once, however often it is filled
@@ -63,13 +64,36 @@ def has_fill_value(X: Array) -> Array:
     middle = order_statistic(few, distinct, half)
     spread = order_statistic(np.abs(few - middle[:, None]), distinct, half)
     # A drawing may have a floor far below a thin layer, so the other columns have a say too.
-    reach = np.where(spread > 0, 10 * np.maximum(spread, np.sort(spread)[len(spread) // 2]), np.inf)
-    far, filled = (middle - reach > X) | (middle + reach < X), np.zeros(len(X), dtype=bool)
-    for j in np.flatnonzero(far.any(axis=0)) if far.any() else ():
+    spread = np.where(spread > 0, np.maximum(spread, np.sort(spread)[len(spread) // 2]), np.inf)
+    far = (middle - nearest * spread > X) | (middle + nearest * spread < X)
+    filled = np.zeros(len(X), dtype=bool)
+    suspects = np.sort(X[far])
+    for j in np.flatnonzero(far.any(axis=0)) if (suspects[1:] == suspects[:-1]).any() else ():
         values, counts = np.unique(X[far[:, j], j], return_counts=True)
-        for code in values[counts > max(counts.sum() / 10, 1)]:
-            filled |= X[:, j] == code
+        least = np.where(np.abs(values - middle[j]) > 10 * spread[j], 1, len(X) / 40 + 3)
+        filled |= np.isin(X[:, j], values[(counts > least) & (counts > counts.sum() / 10)])
     return filled
+
+
+def find_spike(X: Array) -> tuple[list[int], float] | None:
+    """The commonest value that recurs far more often than those next to it, and its columns."""
+    ordered = np.sort(evenly_spaced(X, 400).T)
+    run, spikes = ordered.shape[1] // 40 + 3, []
+    for column in np.flatnonzero((ordered[:, run:] == ordered[:, :-run]).any(axis=1)):
+        values, counts = np.unique(ordered[column], return_counts=True)
+        if len(values) > 3:
+            is_next = (gaps := np.diff(values)) < 10 * np.sort(gaps)[len(gaps) // 2]
+            beside = np.maximum(np.r_[0, counts[:-1] * is_next], np.r_[counts[1:] * is_next, 0])
+            spikes += [
+                (counts[k], values[k], int(column))
+                for k in np.flatnonzero(counts > np.maximum(12 * beside, run))
+            ]
+    spikes.sort(reverse=True)
+    return (
+        ([column for _, value, column in spikes if value == spikes[0][1]], spikes[0][1])
+        if spikes
+        else None
+    )
 
 
 def with_positive_peaks(columns: Array) -> Array:

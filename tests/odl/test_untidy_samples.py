@@ -158,3 +158,40 @@ def test_with_few_samples_only_the_right_dictionary_is_converged(size):
     is_right = np.array([truth.error(fit.dictionary) < 1e-6 for truth, fit in zip(truths, fits)])
     assert any(fit.exact and not right for fit, right in zip(fits, is_right))
     assert is_right[[fit.result.converged for fit in fits]].all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", [0, 0.03])
+def test_yes_no_codes_of_unequal_sizes(seed, noise):
+    truth, rng = planted(seed, sparsity=0.33), np.random.default_rng(seed)
+    codes = (truth.codes != 0) * np.geomspace(1, 0.4, 20)
+    fit = odl.learn_dictionary(rng.normal(codes @ truth.dictionary.T, noise), rng=seed)
+    assert fit.result.converged
+    assert truth.error(fit.dictionary) < 3 * noise + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_noisy_codes_of_plus_and_minus_one_are_not_left_mixed(seed):
+    truth, rng = planted(seed, sparsity=0.32), np.random.default_rng(seed)
+    codes = np.sign(truth.codes) * np.geomspace(1, 0.4, 20)
+    fit = odl.learn_dictionary(rng.normal(codes @ truth.dictionary.T, 0.02), rng=seed)
+    assert truth.error(fit.dictionary) < 0.1
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize(("columns", "code", "bias"), [(slice(None), -1, 0), (slice(1), 0, 3)])
+def test_fill_values_near_the_samples_are_left_out(noise, columns, code, bias):
+    truth, rng = planted(0), np.random.default_rng(1)
+    Y, missing = rng.normal(truth.Y + bias, noise), rng.random(2000) < 0.4
+    Y[missing, columns] = code
+    fit = odl.learn_dictionary(Y, rng=0)
+    assert fit.n_left_out == missing.sum()
+    assert truth.error(fit.dictionary) < 2 * noise + 1e-9
+
+
+def test_a_fill_value_amid_the_samples_is_doubted():
+    rng = np.random.default_rng(1)
+    Y = rng.normal(planted(0).Y, 0.02)
+    Y[rng.random(2000) < 0.4, 3] = 0
+    with pytest.warns(mk.ConvergenceWarning, match="Column 3 often holds 0"):
+        odl.learn_dictionary(Y, rng=0)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._utils.arrays import Array
-from ..samples import evenly_spaced
+from ..samples import find_spike
 from .candidate import CLEAR
 from .doubts import Winner
 
@@ -25,7 +25,7 @@ def mind_constants(X: Array, winner: Winner, find: Callable[[Array, float], Winn
 
     `find(rows, share)` looks for one that holds at least that share of the rows.
     """
-    if (spike := _spike(X)) is None:
+    if (spike := find_spike(X)) is None:
         return winner
     columns, value = spike
     column, is_clean = columns[0], (X[:, columns] != value).all(axis=1)
@@ -60,27 +60,6 @@ def mind_constants(X: Array, winner: Winner, find: Callable[[Array, float], Winn
     if is_odd or (is_main and (is_apart or is_measured)):
         return Winner(winner.best, [*winner.doubts, _DOUBT])
     return winner
-
-
-def _spike(X: Array) -> tuple[list[int], float] | None:
-    """The commonest value that recurs far more often than those next to it, and its columns."""
-    ordered = np.sort(evenly_spaced(X, 400).T)
-    run, spikes = ordered.shape[1] // 40 + 3, []
-    for column in np.flatnonzero((ordered[:, run:] == ordered[:, :-run]).any(axis=1)):
-        values, counts = np.unique(ordered[column], return_counts=True)
-        if len(values) > 3:
-            is_next = (gaps := np.diff(values)) < 10 * np.sort(gaps)[len(gaps) // 2]
-            beside = np.maximum(np.r_[0, counts[:-1] * is_next], np.r_[counts[1:] * is_next, 0])
-            spikes += [
-                (counts[k], values[k], int(column))
-                for k in np.flatnonzero(counts > np.maximum(12 * beside, run))
-            ]
-    spikes.sort(reverse=True)
-    return (
-        ([column for _, value, column in spikes if value == spikes[0][1]], spikes[0][1])
-        if spikes
-        else None
-    )
 
 
 def _is_alike(held: Array, clean: Array, value: float) -> bool:

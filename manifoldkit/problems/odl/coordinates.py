@@ -39,7 +39,8 @@ class Coordinates:
 
     @classmethod
     def of(cls, Y: Array, whiten: bool) -> "Coordinates":
-        filled = has_fill_value(Y)
+        filled = has_fill_value(Y, nearest=5)
+        filled |= _is_blank(Y, filled)
         n_filled = int(np.count_nonzero(filled))
         n_left_out = n_filled if len(Y) - n_filled >= 2 * Y.shape[1] + 10 else 0
         centre, rows, lengths = _around_centre(Y[~filled] if n_left_out else Y)
@@ -87,6 +88,17 @@ def _around_centre(Y: Array) -> tuple[Array, Array, Array]:
         centre = centre + weights @ deviations / weights.sum()
     rows = np.zeros((len(Y), len(centre) + 1))
     return centre, rows, row_lengths(np.subtract(Y, centre, out=rows[:, :-1]))
+
+
+def _is_blank(Y: Array, filled: Array) -> Array:
+    """Which samples have one recurring value in every column, unless that is amid the others."""
+    blank = (Y[:, 0] == Y[:, -1]) & ~filled
+    blank[blank] = (Y[blank] == Y[blank, :1]).all(axis=1)
+    if Y.shape[1] < 3 or not len(Y) / 100 + 1 < np.count_nonzero(blank) < np.count_nonzero(~filled):
+        return np.zeros(len(Y), dtype=bool)
+    centre, _, lengths = _around_centre(evenly_spaced(Y[~(blank | filled)], 400))
+    blank[blank] = row_lengths(Y[blank] - centre) > np.median(lengths)
+    return blank
 
 
 def _within_span(rows: Array) -> tuple[Array, Array]:

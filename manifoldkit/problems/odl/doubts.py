@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..._utils.arrays import Array
-from ..samples import evenly_spaced
+from ..samples import evenly_spaced, find_spike
 from .codes import density
 from .problem import ShiftedODL
 
@@ -24,6 +24,20 @@ def too_dense(problem: ShiftedODL, point: Array) -> list[str]:
     return [
         f"The codes of {n_dense} of the {D} atoms are no sparser than Gaussian noise, so those "
         "may mean nothing. More samples may help, or whiten=True if atoms are not orthogonal."
+    ]
+
+
+def unexplained_constant(Y: Array, atoms: Array) -> list[str]:
+    """Among noisy samples, a column can keep one exact value only if it has an atom of its own."""
+    columns, value = find_spike(Y) or ([], 0.0)
+    if not (odd := [j for j in columns if np.abs(atoms[j]).max() < 0.999]):
+        return []
+    usual = np.median((np.median(Y, axis=0) == Y).mean(axis=0))  # rounding repeats in all columns
+    if np.mean(Y[:, odd[0]] == value) < 0.1 + 2 * usual:
+        return []
+    return [
+        f"Column {odd[0]} often holds {value:g}, which no atom explains. If that is a code for "
+        '"missing", drop those samples.'
     ]
 
 

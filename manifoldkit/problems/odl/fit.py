@@ -14,13 +14,14 @@ from ...limits import require_memory
 from ...solver.budget import Budget
 from ...solver.result import Result
 from ...solver.solve import solve
-from ...steps import Iterate, Relay
+from ...steps import Iterate
+from ..robust import magnitude_quantile
 from ..samples import blocks, check_width, row_lengths, with_positive_peaks
 from .coordinates import Coordinates
-from .doubts import mixed, too_dense, too_few_zeros
+from .doubts import mixed, too_dense, too_few_zeros, unexplained_constant
 from .problem import ShiftedODL
 from .smoothed import NARROWEST, Smoothed
-from .steps import Newton, UntilFlat
+from .steps import UntilFlat
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -163,13 +164,18 @@ def learn_dictionary(
     if not (result.converged or budget.ended):
         with budget:
             noisy = coordinates.with_lengths()
-            _allow_for_noise(noisy, stages, budget)
-        result = [*stages.values()][-1]
+            widths = _widths(noisy, result.point)
+            smoothed = Smoothed(noisy, widths, rough=widths.min() > 0.015)  # for the line search
+            result = stages["smoothed"] = solve(
+                smoothed, UntilFlat(), result.point, tol=0, budget=budget
+            )
 
     exact = problem.has_zeros(result.point)
     doubts = _doubts(coordinates, problem if exact else noisy, result.point, exact)
     zero_level = _zero_level(problem, result.point) if exact else 1e-14
     atoms, offset = coordinates.model(result.point)
+    if not (exact or doubts or coordinates.n_left_out):
+        doubts = unexplained_constant(Y, atoms)
     if norm(offset) <= zero_level * coordinates.spread:
         offset = np.zeros(D)
     dictionary = with_positive_peaks(_completed(atoms, offset))
@@ -198,20 +204,10 @@ def learn_dictionary(
     return replace(fit, codes=codes, result=result)
 
 
-def _allow_for_noise(problem: ShiftedODL, stages: dict[str, Result], budget: Budget) -> None:
-    """Smooth the cost at the size of the small codes. Single precision does most of the work."""
-    point, step = stages["sharp"].point, Relay((Newton(), UntilFlat()))
-    widths = _widths(problem, point)
-    for name, rough in ("rough", True), ("smoothed", False):
-        smoothed = Smoothed(problem, widths, rough)
-        stages[name] = solve(smoothed, step, point, tol=0, verify=not rough, budget=budget)
-        point = stages[name].last.point
-
-
 def _widths(problem: ShiftedODL, point: Array) -> Array:
     """About 1.4 standard deviations of the noise; but wider for an atom that is not sparse."""
     small = problem.small_codes(point)
-    return np.maximum(np.maximum(5 * np.median(small), 2 * small), NARROWEST)
+    return np.maximum(np.maximum(5 * magnitude_quantile(small), 2 * small), NARROWEST)
 
 
 def _doubts(coordinates: Coordinates, problem: ShiftedODL, point: Array, exact: bool) -> list[str]:

@@ -10,6 +10,7 @@ from ...manifolds import Manifold, Sphere, Stiefel
 from ...objectives import Verdict
 from ...steps import RSGM, Halving, Relay, SpaceDilation
 from ...symmetries import sign, signed_permutation
+from ..robust import magnitude_quantile
 from .codes import SparseCodes
 from .steps import Annealing, Continuation, CubePower, MomentPower
 
@@ -118,4 +119,4 @@ class ShiftedODL(SparseCodes):
 
     def has_zeros(self, point: Array) -> bool:
         """Whether most atoms have more zero codes than any data would allow."""
-        return bool(np.median(self.few.small_codes(point)) <= self.zero_level)
+        return bool(magnitude_quantile(self.few.small_codes(point)) <= self.zero_level)

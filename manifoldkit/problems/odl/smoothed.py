@@ -12,8 +12,8 @@ from ..robust import huber_weights
 from ..samples import sum_over_blocks
 from .codes import SparseCodes, energies
 
-FLAT = 1e-3
-"""A gradient below this share of its sampling error has vanished."""
+FLAT = 0.05
+"""A gradient below this share of its sampling error has vanished: more steps would fit noise."""
 
 NARROWEST = 1e-9
 """Within narrower widths the gradient would be mostly rounding."""
@@ -60,7 +60,7 @@ class Smoothed(Problem):
 
     def newton_step(self, point: Array, gradient: Array) -> Array:
         """A rough inverse of the Hessian, times `gradient`. It changes little over a short way."""
-        if not (self._bent and norm(point - self._bent[0]) < 0.05 * math.sqrt(len(point))):
+        if not (self._bent and norm(point - self._bent[0]) < 0.1 * math.sqrt(len(point))):
             self._bent = point.copy(), self._curvature(point)
         return self.sharp.newton_step(point, self._bent[1], gradient)
 

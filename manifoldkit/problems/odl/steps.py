@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import ssyevd
 
 from ..._utils.arrays import Array
 from ..._utils.linalg import norm, polar
@@ -49,7 +50,7 @@ class CubePower(Step):
 
 @dataclass(frozen=True)
 class MomentPower(Step):
-    """The same for the atoms that are not sparse yet, if there is an offset to find.
+    """The same for the atoms that are not sparse yet, if their codes are skewed.
 
     Once centred, codes of one sign, such as yes and no, can have the Σ|R|³ of Gaussian ones.
     So this climbs the squares of that excess and of the skewness ΣR³, like the Jarque–Bera test.
@@ -59,13 +60,10 @@ class MomentPower(Step):
     preliminary = True
 
     def init(self, problem: SparseCodes, point: Array, /) -> Iterate[Any]:
-        rows = problem.few.single
-        codes = rows[:, :-1] @ point[:-1].astype(np.float32)
-        codes /= np.maximum(rows[:, -1:], magnitude_quantile(rows[:, -1], 0.02))  # lengths count
-        codes -= codes.mean(axis=0)
-        dense = density(codes) > 0.52
-        state = codes[:, dense], dense
-        return Iterate(point, problem.cost(point), math.nan, state, finished=dense.sum() < 2)
+        few = _centred_codes(problem.few.single, point)
+        dense = density(few) > 0.52
+        is_idle = dense.sum() < 2 or not _is_skewed(few[:, dense])
+        return Iterate(point, problem.cost(point), math.nan, dense, finished=is_idle)
 
     def update(self, problem: SparseCodes, current: Iterate[Any], k: int, /) -> Iterate[Any]:
         def pull(B: Array) -> Array:
@@ -73,13 +71,31 @@ class MomentPower(Step):
             # By chance, the skewness varies six times as much.
             return 6 * even * (B * even).sum(axis=0) + odd * (B * odd).sum(axis=0)
 
-        (X, dense), atoms = current.state, current.point[:-1].copy()
+        dense, atoms = current.state, current.point[:-1].copy()
+        X = _centred_codes(problem.thinned(100 * len(atoms) + 500).single, current.point)[:, dense]
+        energies, axes = np.linalg.eigh(X.T @ X / len(X))  # unequal variances would bias the climb
+        whitening = axes / np.sqrt(np.maximum(energies, 1e-4 * energies[-1] + 1e-30)) @ axes.T
+        X = X @ whitening
         # Where Σ|R|³ is greatest this measure can have a saddle, so start a little way off.
         nudge = Stiefel(n := X.shape[1], n).random_point(0)
         turn, passes, _ = _climb(pull, polar(np.eye(n) + 0.4 * nudge), 0.02)
-        atoms[:, dense] = atoms[:, dense] @ turn
+        atoms[:, dense] = atoms[:, dense] @ polar(unit_rows(turn.T @ whitening).T)
         point = min(current.point, problem.point_of(atoms), key=problem.cost)
         return _arrive(problem, current, point, None, passes, True)
+
+
+def _centred_codes(rows: Array, point: Array) -> Array:
+    codes = rows[:, :-1] @ point[:-1].astype(np.float32)
+    codes /= np.maximum(rows[:, -1:], magnitude_quantile(rows[:, -1], 0.02))  # lengths count
+    return codes - codes.mean(axis=0)
+
+
+def _is_skewed(codes: Array) -> bool:
+    """Whether the third moments Σ rᵢ·rⱼ² are larger than chance makes them."""
+    squares = codes * codes
+    excess = squares - squares.mean(axis=0)
+    by_chance = squares.sum(axis=1) @ np.einsum("ij,ij->i", excess, excess)
+    return bool(norm(codes.T @ excess) ** 2 > (1 + 4 / codes.shape[1]) * by_chance)
 
 
 def _pull(X: Array, R: Array, B: Array, share: float) -> Array:
@@ -91,13 +107,14 @@ def _pull(X: Array, R: Array, B: Array, share: float) -> Array:
 
 def _climb(pull: Callable[[Array], Array], B: Array, rest: float) -> tuple[Array, int, bool]:
     """Repeat B ← polar(pull(B)). Returns B, the number of passes, and whether it came to rest."""
-    for passes in range(1, 2 * _PASSES + 1):
-        M, before = pull(B.astype(np.float32)).astype(float), B
-        squares, axes = np.linalg.eigh(M.T @ M)  # half the cost of the SVD in `polar`
-        B = polar(M @ (axes / np.sqrt(np.maximum(squares, 1e-12))) @ axes.T)
-        if np.linalg.norm(B - before, axis=0).max() < rest:
-            return B, passes, True
-    return B, passes, False
+    B, passes, move = B.astype(np.float32), 0, math.inf
+    while move >= rest and passes < 2 * _PASSES:
+        M = pull(B)
+        squares, axes, _ = ssyevd((M := M / np.float32(norm(M) or 1)).T @ M)  # quicker than an SVD
+        is_regular = squares[0] > 1e-7 * squares[-1]
+        after = M @ (axes / np.sqrt(squares)) @ axes.T if is_regular else polar(M)
+        B, passes, move = after, passes + 1, np.linalg.norm(after - B, axis=0).max()
+    return polar(B.astype(float)), passes, bool(move < rest)
 
 
 def _unmix(problem: SparseCodes, point: Array) -> Array:
@@ -106,7 +123,7 @@ def _unmix(problem: SparseCodes, point: Array) -> Array:
     Two atoms that are mixed in equal parts sit at a saddle, or at a local minimum. Their codes are
     large at the same samples, so each atom is tried only with the one that is most like it.
     """
-    sizes = np.abs(point.T @ problem.probe.T)
+    sizes = np.abs(point.T.astype(np.float32) @ problem.few.single.T)
     mass = sizes.sum(axis=1) + 1e-20
     overlap = sizes @ sizes.T / np.outer(mass, mass)
     np.fill_diagonal(overlap, -1)
@@ -162,7 +179,7 @@ class Continuation(Step):
             unsettled = 0.3 * np.linalg.norm(move, axis=0)
             smoothed = Smoothed(used, np.maximum(2.5 * used.small_codes(point), unsettled), True)
             before, widths = widths, smoothed.widths
-            if move.any() and widths.max() < next_try:
+            if move.any() and widths.max() < min(next_try, 0.7 * before.max()):
                 # Exact zeros are exact in any part of the samples, so a small part will do.
                 part = used if self.thorough else used.thinned(16 * len(point) + 100)
                 exact, n_passes = fit_zeros(part, point, 2 * np.maximum(widths, widths.mean()))
@@ -178,6 +195,8 @@ class Continuation(Step):
             gain = float(np.vdot(local.gradient, move))
             narrower = np.log(before / widths).mean() > 0.2
             passes, finished = passes + 1, not narrower and local.slope < 0.7
+            if finished and (turned := _unmix(used, point)) is not point:
+                point, move, finished = turned, 0 * move, False
         state = Narrowing(used, widths, move, gain, damping, next_try)
         return _arrive(problem, current, point, state, passes, finished)
 
@@ -218,39 +237,6 @@ class Annealing(Relay):
     def restart(self, problem: Any, current: Iterate[Any]) -> Iterate[Any] | None:
         """Exact zeros at a point that is not stationary: a few atoms are still mixed."""
         return super().init(problem, current.point) if problem.has_zeros(current.point) else None
-
-
-@dataclass(frozen=True)
-class Newton(Step):
-    """Newton steps on a smoothed cost, as long as they shrink the gradient quickly.
-
-    They do where the codes are nearly independent. They need no line search, which could not tell
-    the last gains from rounding.
-    """
-
-    max_iter = 1
-    preliminary = True
-
-    def init(self, problem: Smoothed, point: Array, /) -> Iterate[Any]:
-        local = problem.expand(point)
-        return Iterate(point, local.cost, math.nan, None, finished=local.slope <= FLAT)
-
-    def update(self, problem: Smoothed, current: Iterate[Any], k: int, /) -> Iterate[Any]:
-        point, local = current.point, problem.expand(current.point)
-        move, length = problem.newton_step(point, local.gradient), 1.0
-        best, lowest, misses, passes = point, local.slope, 0, 0
-        while lowest > 0.8 * FLAT and misses < 3:
-            point, before = problem.manifold.retraction(point, -length * move), local
-            local, last_move, passes = problem.expand(point), move, passes + 1
-            move = problem.newton_step(point, local.gradient)
-            bend = before.gradient - local.gradient
-            if not (across := np.vdot(last_move - move, bend)) > 0:
-                break
-            length = min(abs(length * np.vdot(last_move, bend) / across), 3)  # Barzilai and Borwein
-            misses = 0 if local.slope < 0.7 * lowest else misses + 1
-            if local.slope < lowest:
-                best, lowest = point, local.slope
-        return _arrive(problem, current, best, None, passes, True)
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ class Search:
         settled = gain < least_gain and progress < least_progress and scale > 0.9 * self.scale
         search = replace(self, estimate=estimate, scale=scale, change=change, age=self.age + 1)
         if estimate.exact:
-            if 1e-3 < (share := _lingering(estimate)) and (
+            if (share := _lingering(estimate)) > 1e-3 and (
                 not self.estimate.exact or share < _lingering(self.estimate)
             ):
                 return search  # lines that are still converging would pass for stuck
