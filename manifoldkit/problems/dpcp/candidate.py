@@ -90,15 +90,12 @@ class Candidate:
     def level(self) -> float:
         """The size of the noise in one normal direction, with what rounding may hide of it."""
         steps, hidden = self.cloud.units.steps, self.step**2
-        if steps.any() and not (
-            self.is_exact and self.count == len(self.squares)
-        ):  # it hides most in a column that is constant, and some in the finest one
+        if steps.any() and not (self.is_exact and self.inliers.all()):
+            # It hides most in a column that is constant, and some even in the finest one.
             some = evenly_spaced(np.flatnonzero(self.inliers), 200)
-            is_constant = (
-                np.ptp(self.cloud.points[some].T / self.cloud.weights[some], axis=1) < TIED
-            )
+            ranges = np.ptp(self.cloud.points[some].T / self.cloud.weights[some], axis=1)
             errors = self.shares * steps**2
-            hidden = errors @ (is_constant | (self.shares > 0.999)) or hidden
+            hidden = errors @ ((ranges < TIED) | (self.shares > 0.999)) or hidden
             hidden = max(hidden, errors[self.involved].min())
         return math.sqrt(max(self.variance, hidden / 12) / max(self.form.codim, 1))
 
@@ -123,9 +120,7 @@ class Candidate:
         spreads, axes = principal_axes(inside, dim)
         white = inside @ (axes[:, :dim] / (spreads[:dim] + 1e-100))
         by_chance = int(min(2 * self.noise.strays / self.count, 0.25) * len(some))
-        by_chance += (
-            2 if self.cloud.units.has_levels else 2 * self.rank
-        )  # a rare yes is no accident
+        by_chance += 2 if self.cloud.units.has_levels else 2 * self.rank  # a rare yes is no stray
         kept = len(some) - min(by_chance, max(len(some) - 2 * self.rank, 0) // 4)
         bulk = np.einsum("ij,ij->i", white, white).argsort()[:kept]
         inside, weights = inside.take(bulk, axis=0), weights.take(bulk)
@@ -139,38 +134,29 @@ class Candidate:
 
     def evidence_among(self, rows: Array) -> float:
         """The log-odds that the slab holds more than the best slab of its width would by chance."""
-        n, rank, shape, codim = (
-            int(np.count_nonzero(rows)),
-            self.rank,
-            self.noise.shape,
-            self.form.codim,
-        )
+        n, rank, codim = int(np.count_nonzero(rows)), self.rank, self.form.codim
         squares, bound, n_sides = self.squares, self.noise.threshold, 1 + (codim == 1)
-        grain = self.cloud.units.steps[self.involved].min()
-        if (grain := max(self.step, grain)) ** 2 / 4 > bound:  # rounding blurs any thinner slab
+        grain = max(self.step, self.cloud.units.steps[self.involved].min())
+        if grain**2 / 4 > bound:  # rounding blurs any thinner slab
             squares, bound = np.where(self.inliers, 0, self.distances**2), grain**2 / 3.9
             n_sides *= 1 + (not self.pins_a_column)  # a lattice has fuller and emptier planes
         n_beyond = int(np.count_nonzero(beyond := (squares > bound) & rows))
         if not n_beyond or self.noise.strays > 0.9 * self.count / max(n_sides, 2):
             return -math.inf
         # The middle of any cloud is somewhat denser, so the background may fall off like the noise.
-        inner, rate, least = n - n_beyond - rank, shape * n_beyond / (squares @ beyond), math.inf
-        for side in (
-            [beyond] if codim > 1 else [beyond & (self.heights > 0), beyond & (self.heights < 0)]
-        ):
-            if len(outside := np.sort(squares[side])) >= min(
-                n_beyond / 2, 10 + n_beyond / 10
-            ):  # an empty side says nothing
+        shape, inner, least = self.noise.shape, n - n_beyond - rank, math.inf
+        rate = shape * n_beyond / (squares @ beyond)
+        for side in [self.heights > 0, self.heights < 0] if codim == 1 else [rows]:
+            outside = np.sort(squares[beyond & side])
+            if len(outside) >= min(n_beyond / 2, 10 + n_beyond / 10):  # an empty side says nothing
                 outer, edge = shell(outside, bound, shape, rank)
                 slab, both = gammainc(shape, [rate * bound, rate * max(edge, outside[0])]).tolist()
                 chance = (slab + 1e-300) / (slab + (both - slab) / n_sides + 1e-299)
                 if inner <= chance * (inner + outer):
                     return -math.inf
                 share = inner / (inner + outer)
-                least = min(
-                    least,
-                    inner * math.log(share / chance) + xlogy(outer, (1 - share) / (1 - chance)),
-                )
+                gain = xlogy(inner, share / chance) + xlogy(outer, (1 - share) / (1 - chance))
+                least = min(least, gain)
         n_subsets = math.lgamma(n + 1) - math.lgamma(rank + 1) - math.lgamma(max(n - rank, 0) + 1)
         n_slabs = rank * codim * math.log1p(0.5 / self.level / math.sqrt(self.form.width))
         return float(least) - min(n_subsets, n_slabs)  # the logarithm of how many were tried
@@ -185,10 +171,8 @@ class Candidate:
         """
         if self.form.codim != 1 or self.is_exact:
             return False
-        ordered, width = np.sort(self.heights), math.sqrt(self.noise.threshold)
-        first, last, end, far = ordered.searchsorted(
-            [-width, width, 3 * width, 11 * width]
-        ).tolist()
+        ordered = np.sort(self.heights) / math.sqrt(self.noise.threshold)
+        first, last, end, far = ordered.searchsorted([-1, 1, 3, 11]).tolist()
         if (ahead := end - last) <= self.count / 8 or 4 * first > len(ordered) - last:
             return False
         if far - end > 3.3 * (ahead + math.sqrt(ahead)):  # an even background, which has 4 times
@@ -206,11 +190,8 @@ class Candidate:
     def flatness(self) -> float:
         """The spread over the noise; or over the cloud's thickness, if the slab may be chance."""
         own = self.spread / self.level
-        if (
-            self.is_significant
-            or (self.may_be_rounding and self.pins_a_column)
-            or (self.evidence > -1 and own > CLEAR)
-        ):
+        is_level = self.may_be_rounding and self.pins_a_column
+        if self.is_significant or is_level or (self.evidence > -1 and own > CLEAR):
             return own
         thickness = math.sqrt(magnitude_quantile(self.squares, 0.9) / (self.form.codim + 1.7))
         return self.spread / max(self.level, thickness)
@@ -227,18 +208,17 @@ class Candidate:
         """Whether the distances have tails and, by Bowley's measure, are symmetric."""
         if self.form.codim != 1 or not self.has_tails:
             return self.has_tails
-        low, middle, high = np.sort(self.heights[self.inliers])[
-            [k := self.count // 10, self.count // 2, -1 - k]
-        ]
+        ordered, tenth = np.sort(self.heights[self.inliers]), self.count // 10
+        low, middle, high = ordered[[tenth, self.count // 2, -1 - tenth]]
         return bool(abs(high + low - 2 * middle) <= (0.15 + 2.5 / self.count**0.5) * (high - low))
 
     @cached_property
     def stands_out(self) -> bool:
-        """Whether the inliers are more than a clump, a line, a rounding level or clutter."""
+        """Whether the inliers are more than a clump, a line or clutter."""
         if self.form.dim == 0:
             return True
         if self.flatness > CLEAR:
-            return self.is_significant or self.evidence <= -1
+            return self.is_significant or self.evidence <= -1  # the slab, or else the whole cloud
         if self.flatness < 2 * math.exp(2 / math.sqrt(self.count)):  # with its sampling error
             return False
         is_clear = self.is_significant and self.flatness > 3

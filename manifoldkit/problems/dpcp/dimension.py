@@ -48,18 +48,9 @@ def find_any_dimension(search: SubspaceSearch) -> Winner:
             ranks.insert(0, _largest_gap(Z[best.inliers], lowest, share=0.9)[0])
     # A subspace that is another one with a yes/no column held constant says no more than that one.
     most = max((each.best.count for each in trials.values() if not each.doubts), default=0)
-    is_part = {
-        rank: best.pins_a_column and 1.1 * best.count < most for rank, (best, *_) in trials.items()
-    }
-    return trials[
-        max(
-            trials,
-            key=lambda rank: (
-                not (is_part[rank] and cloud.units.has_levels),
-                trials[rank].best.standing,
-            ),
-        )
-    ]
+    least = most / 1.1 * cloud.units.has_levels
+    whole = [t for t in trials.values() if not (t.best.pins_a_column and t.best.count < least)]
+    return max(whole, key=lambda trial: trial.best.standing)
 
 
 def _largest_gap(Z: Array, lowest: int, share: float) -> tuple[int, float]:

@@ -69,9 +69,8 @@ class Rows:
     def mapped(self, matrix: Array) -> "Rows":
         """After a linear map, which keeps the inliers in a subspace."""
         lengths = np.maximum(row_lengths(Z := self.Z @ matrix), 1e-100)
-        return replace(
-            self, Z=Z / lengths[:, None], lengths=self.lengths * lengths / lengths.mean()
-        )
+        Z /= lengths[:, None]
+        return replace(self, Z=Z, lengths=self.lengths * lengths / lengths.mean())
 
     def whitened(self) -> "Rows":
         """After the linear map under which the rows spread evenly."""
@@ -91,34 +90,21 @@ class Rows:
             squares = squares.reshape(len(frames), -1, len(self.Z)).sum(axis=1)
         squares = squares if form.by_normals else np.abs(1 - squares)
         ordered, (counts, with_shell) = np.sort(squares), _slab_sizes(len(self.Z), form.dim)
-        edges, outer = (
-            np.maximum(ordered.take(k - 1, axis=1), 1e-14) for k in (counts, with_shell)
-        )
-        inner = edges.copy()
+        edges = np.maximum(ordered.take(counts - 1, axis=1), 1e-14)
+        inner, outer = edges.copy(), ordered.take(with_shell - 1, axis=1)
         if (exact := edges[:, 0] < TIED**2).any():
             steps = rounding_step(np.sqrt(squares[exact]) * self.lengths) / np.median(self.lengths)
             inner[exact] = np.maximum(inner[exact], steps**2 / 4)
-            outer[exact] = np.where(
-                edges[exact] < TIED**2,
-                np.maximum(outer[exact], inner[exact]),
-                np.where(steps, inner[exact], outer[exact]),
-            )
+            outer[exact] *= (edges[exact] < TIED**2) | (steps == 0)  # a level competes by itself
         # Real outliers do not fill all c normal directions, so a slab's volume is taken as w^√c.
-        volumes = np.minimum(outer / inner, 1e30 ** (1 / (power := math.sqrt(form.codim)))) ** (
-            power / 2
-        )
+        power = math.sqrt(form.codim) / 2
+        volumes = np.minimum(np.maximum(outer / inner, 1), 1e15 ** (1 / power)) ** power
         chance = (with_shell - counts).astype(inner.dtype) / (volumes - 0.999999)
         # Any subspace can pass through `dim` rows, and a count varies by its square root.
         excess = (counts - form.dim).astype(inner.dtype) - chance - 2 * np.sqrt(chance)
-        scores = score(
-            excess,
-            flatness := np.minimum(spread, self.widest, dtype=inner.dtype)
-            * np.sqrt(form.codim * 2 / inner),
-        )
-        best = (
-            np.arange(len(frames)),
-            (scores * flatness**0.02).argmax(axis=1),
-        )  # ties go to the thin
+        spread = np.minimum(spread, self.widest, dtype=inner.dtype)
+        scores = score(excess, flatness := spread * np.sqrt(2 * form.codim / inner))
+        best = np.arange(len(frames)), (scores * flatness**0.02).argmax(axis=1)  # thin, if tied
         return scores[best], squares, edges[best]
 
     def best(self, frames: Array, form: Representation, spread: Any) -> Guess:

@@ -65,18 +65,10 @@ class SubspaceSearch:
         found: list[Candidate] = []
         while len(found) < _MOST_SLABS and np.count_nonzero(among) > max(to_beat, rows.rank + 1):
             some = rows if among.all() else rows.take(np.flatnonzero(among))
-            starts = Starts(
-                some.whitened() if is_inside and rows.widest == np.inf else some,
-                to_beat,
-                self.solve,
-                self.budget,
-                self.rng,
-            )
-            # A rival is about as easy to find as the subspace that was found.
-            rounds = starts.rounds()[: 1 if to_beat > len(among) / 100 else None]
-            if not (
-                new := self._best(rounds, rows.rank, among, to_beat / (3 if is_inside else 1.4))
-            ):
+            some = some.whitened() if is_inside and rows.widest == np.inf else some
+            starts = Starts(some, to_beat, self.solve, self.budget, self.rng)
+            # A guess is rough, and so it may score somewhat less than its slab will.
+            if not (new := self._best(starts, among, least=to_beat / (3 if is_inside else 1.4))):
                 break
             found, earlier, among = found + new, found, among & ~new[-1].inliers
             self.latest, to_beat = max(found, key=_score), max(to_beat, TIE * new[-1].score)
@@ -84,22 +76,20 @@ class SubspaceSearch:
                 break
         return found
 
-    def _best(
-        self, rounds: list[list[Callable[[], Guess]]], rank: int, among: Array, least: float
-    ) -> list[Candidate]:
+    def _best(self, starts: Starts, among: Array, least: float) -> list[Candidate]:
         """Settle the guesses of each round that could win, until a slab is beyond doubt."""
         best: list[Candidate] = []
-        for starts in rounds:
+        # A rival is about as easy to find as the subspace that was found.
+        for contestants in starts.rounds()[: 1 if starts.to_beat > len(among) / 100 else None]:
             if self.budget.spent() or (best and is_beyond_doubt(best[-1])):
                 break
-            for guess in sorted((start() for start in starts), key=_score, reverse=True):
+            for guess in sorted((start() for start in contestants), key=_score, reverse=True):
                 if guess.score > max(least, 1.3 * best[-1].score if best else 0):
                     inliers = among.copy()
                     inliers[among] = guess.inliers
-                    new = self._settle(rank - self.cloud.units.affine, inliers)
-                    if new[-1].evidence > -1 or (
-                        new[-1].count > 0.8 * len(among) and new[-1].flatness > 2
-                    ):
+                    new = self._settle(starts.rows.rank - self.cloud.units.affine, inliers)
+                    is_outline = new[-1].count > 0.8 * len(among) and new[-1].flatness > 2
+                    if new[-1].evidence > -1 or is_outline:
                         best = max(best or new, new, key=lambda slabs: slabs[-1].standing)
         return best
 
@@ -109,10 +99,8 @@ class SubspaceSearch:
         slab = settle(self.cloud, form, inliers, self.budget)
         if not slab.may_be_rounding:
             return [slab]
-        return [
-            slab,
-            settle(self.cloud, form, slab.distances < 1.5 * slab.step, self.budget, slab.step),
-        ]
+        with_next_levels = slab.distances < 1.5 * slab.step
+        return [slab, settle(self.cloud, form, with_next_levels, self.budget, slab.step)]
 
     def _commonest_level(self) -> Array:
         """The most rows that agree in some column."""

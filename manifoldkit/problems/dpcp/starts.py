@@ -68,15 +68,12 @@ class Starts:
             subsets = random_subsets(n, self.rng.random((count, form.dim)))
             frames = _frames_through(rows.Z.take(subsets.T, axis=0).mT, form, self.rng)
             judges = few if drawn < 600 else rows.take(order[:320])  # a faint slab needs more rows
-            scores = judges.slabs(
-                frames.astype(np.float32 if form.by_normals else float), form, rows.spread
-            )[0]
+            rough = frames.astype(np.float32 if form.by_normals else float)
+            scores = judges.slabs(rough, form, rows.spread)[0]
             drawn, top = drawn + count, (scores.max() + form.dim) / len(judges.Z)
+            # Noisy rows span a slab only roughly, so any fair one is worth a closer look.
             if top > max(0.5 * best.score / n, 0.3 * share, 0.8 * record):
-                frames = frames[scores.argsort()[-6:]]
-                guess = rows.best(
-                    *_polished(sample, frames, form, rows.spread, 1 + 2 * rows.has_levels)
-                )
+                guess = _polished(rows, sample, frames[scores.argsort()[-6:]], form)
                 best, record = guess if guess.score > best.score else best, top
         return best
 
@@ -90,9 +87,8 @@ class Starts:
         Each keeps the factor 1 on its column, and so cannot end at "another one is constant".
         """
         Z, width = self.rows.Z, self.rows.Z.shape[1]
-        inverse = np.linalg.inv(
-            (gram := Z.T @ Z) + (ridge := np.diag(1e-12 * gram.diagonal() + 1e-100))
-        )
+        ridge = np.diag(1e-12 * (gram := Z.T @ Z).diagonal() + 1e-100)
+        inverse = np.linalg.inv(gram + ridge)
         columns = (gram.diagonal() * inverse.diagonal()).argsort()[-max(300 // width, 2) :]
         normals, axes = inverse[columns], np.eye(width)[columns, :, None]  # the best explained ones
         for k in range(12):
@@ -120,15 +116,14 @@ class Starts:
         return _best_hyperplane(rows, normals.T)
 
     def _about(self, normals: Array) -> Guess:
-        return self.rows.best(
-            normals.T[None], Representation(len(normals), self.rows.rank, True), self.rows.spread
-        )
+        form = Representation(len(normals), self.rows.rank, by_normals=True)
+        return self.rows.best(normals.T[None], form, self.rows.spread)
 
 
 def _best_hyperplane(rows: Rows, normals: Array) -> Guess:
     form = Representation(width := rows.Z.shape[1], width - 1, by_normals=True)
-    frames = normals[rows.slabs(normals[:, None], form, rows.spread)[0].argsort()[-8:], None]
-    return rows.best(*_polished(rows, frames, form, rows.spread, 5))
+    scores = rows.slabs(normals[:, None], form, rows.spread)[0]
+    return _polished(rows, rows, normals[scores.argsort()[-8:], None], form)
 
 
 def _frames_through(rows: Array, form: Representation, rng: np.random.Generator) -> Array:
@@ -142,17 +137,17 @@ def _frames_through(rows: Array, form: Representation, rng: np.random.Generator)
     return rows[-form.shape[1] :].transpose(2, 0, 1)
 
 
-def _polished(
-    rows: Rows, frames: Array, form: Representation, spread: float, passes: int
-) -> tuple[Array, Representation, Array]:
-    """Least squares on the slab about each frame, which also tells how far its rows spread."""
-    columns = np.ascontiguousarray(rows.Z.T)  # long runs are quick
-    for _ in range(passes):
-        _, squares, edges = rows.slabs(frames, form, spread)
-        inliers = (squares <= edges[:, None]).astype(float)
-        energies, axes = np.linalg.eigh((columns * inliers[:, None]) @ rows.Z)
+def _polished(rows: Rows, sample: Rows, frames: Array, form: Representation) -> Guess:
+    """The best slab, after least squares on each has told how far its own rows spread.
+
+    Further passes let a frame near a rounding level settle on it, where it is known for one.
+    """
+    for _ in range(4 if rows.has_levels or rows.rank > 4 else 1):
+        _, squares, edges = sample.slabs(frames, form, rows.spread)
+        slabs = [sample.Z.compress(each, axis=0) for each in squares <= edges[:, None]]
+        energies, axes = np.linalg.eigh([Z.T @ Z / len(Z) for Z in slabs])
         frames = axes.mT[:, : form.codim] if form.by_normals else axes.mT[:, form.codim :]
-    return frames, form, np.sqrt(np.abs(energies[:, -rows.rank]) / inliers.sum(axis=1))[:, None]
+    return rows.best(frames, form, np.sqrt(np.abs(energies[:, -rows.rank, None])))
 
 
 class Hyperplanes(Problem):
