@@ -12,6 +12,7 @@ from .harness import table
 
 CLUTTER = ("around", "above", "clumps", "furniture")
 ROUNDING = ("none", "grid", "disparity")
+LAWS = [("normal", 0, 1), ("exponential", 1), ("lognormal", 0, 1), ("chisquare", 1), ("pareto", 3)]
 
 
 class Scene(NamedTuple):
@@ -99,8 +100,7 @@ def ransac_is_right(case: Scene, rng: np.random.Generator, n_trials: int = 2000)
 
 def trial(seed: int) -> tuple[tuple[str, ...], dict[str, bool]]:
     case = scene(seed)
-    with warnings.catch_warnings(action="ignore", category=mk.ConvergenceWarning):
-        fit = dpcp.fit_subspace(case.points, codim=1, affine=True, rng=seed)
+    fit = quiet_fit(case.points, seed)
     right = case.is_right(fit.normals[:, 0], fit.offset)
     return case.traits, {
         "scenes": True,
@@ -111,6 +111,39 @@ def trial(seed: int) -> tuple[tuple[str, ...], dict[str, bool]]:
     }
 
 
+def quiet_fit(points: np.ndarray, seed: int) -> dpcp.SubspaceFit:
+    with warnings.catch_warnings(action="ignore", category=mk.ConvergenceWarning):
+        return dpcp.fit_subspace(points, codim=1, affine=True, rng=seed)
+
+
+def with_fill_value(code: float, seeds: range) -> dict:
+    """The same scenes, with the code in one column or in all, of 5–60% of the rows."""
+    outcomes = []
+    for seed in seeds:
+        case, rng = scene(seed), np.random.default_rng([seed, 1])
+        rows = rng.random(len(case.points)) < rng.uniform(0.05, 0.6)
+        case.points[np.ix_(rows, [[0], [2], [0, 1, 2]][rng.integers(3)])] = code
+        fit = quiet_fit(case.points, seed)
+        outcomes.append((case.is_right(fit.normals[:, 0], fit.offset), fit.result.converged))
+    return {
+        "fill value": code,
+        "right": outcomes.count((True, True)),
+        "right, with a doubt": outcomes.count((True, False)),
+        "wrong, with a doubt": outcomes.count((False, False)),
+        "wrong, with no doubt": outcomes.count((False, True)),
+    }
+
+
+def without_a_plane(law: tuple, seeds: range) -> dict:
+    """Independent columns: 30 to 4,000 samples in 2 to 6 dimensions."""
+    n_converged = 0
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        shape = round(10 ** rng.uniform(1.5, 3.6)), rng.integers(2, 7)
+        n_converged += quiet_fit(getattr(rng, law[0])(*law[1:], shape), seed).result.converged
+    return {"law": " ".join(map(str, law)), "no doubt": n_converged}
+
+
 def run(first_seed: int, n_scenes: int = 1000) -> None:
     trials = [trial(seed) for seed in range(first_seed, first_seed + n_scenes)]
     rows = []
@@ -118,3 +151,6 @@ def run(first_seed: int, n_scenes: int = 1000) -> None:
         outcomes = [outcome for traits, outcome in trials if trait in traits]
         rows.append({"kind": trait} | {key: sum(o[key] for o in outcomes) for key in outcomes[0]})
     table(f"{n_scenes} random scenes", rows)
+    seeds = range(first_seed, first_seed + 300)
+    table("300 scenes with a fill value", [with_fill_value(code, seeds) for code in (-9999, 0, -1)])
+    table("300 clouds without a plane", [without_a_plane(law, seeds) for law in LAWS])

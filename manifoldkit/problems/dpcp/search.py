@@ -1,6 +1,5 @@
 """The search for a subspace of known dimension: starts, one score, and the doubts that remain."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
@@ -18,7 +17,7 @@ from .cloud import Cloud
 from .doubts import SMALLEST_CORE, TIE, Winner, choose, is_beyond_doubt, is_same, may_hide_a_plane
 from .refinement import settle
 from .representation import Representation
-from .score import Guess, Rows
+from .score import Rows
 from .starts import Starts
 
 _MOST_SLABS = 5
