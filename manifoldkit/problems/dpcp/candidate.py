@@ -166,8 +166,8 @@ class Candidate:
         """Whether it looks like the dense edge of a skewed cloud, whose density only tapers off.
 
         Noise is symmetric, and ends. But if a density falls like 1/√h from an edge, as that of χ²
-        does, the next layer holds 0.4 times as many samples as the slab. Beside a thick slab, an
-        eighth is enough.
+        does, the next layer holds 0.4 times as many samples as the slab. Beside a thick or faint
+        slab, an eighth is enough.
         """
         if self.form.codim != 1 or self.is_exact:
             return False
@@ -180,7 +180,7 @@ class Candidate:
         inside = ordered[first:last] - ordered[first:last].mean()
         skewness = inside**2 @ inside / (inside @ inside + 1e-300) ** 1.5 * math.sqrt(self.count)
         is_gradual = (ahead + math.sqrt(ahead)) * (1 + skewness / 2) > 0.35 * self.count
-        return bool(is_gradual or self.spread < CLEAR * self.level)
+        return bool(is_gradual or self.evidence < 10 or self.spread < CLEAR * self.level)
 
     @cached_property
     def is_significant(self) -> bool:

@@ -42,7 +42,8 @@ def mind_constants(X: Array, winner: Winner, find: Callable[[Array, float], Winn
     rounding = math.sqrt(plane.shares @ plane.cloud.units.steps**2 / 12)
     is_rough = plane.level > 1.3 * rounding or plane.cloud.units.has_levels
     is_measured = is_rough and plane.has_tails and not plane.is_exact
-    if not (winner.best.is_exact and is_held[winner.best.inliers].mean() > 0.8):
+    crosses = plane.shares[column] < 0.99
+    if not ((winner.best.is_exact or crosses) and is_held[winner.best.inliers].mean() > 0.8):
         # The winner is no constant, but filled rows may have tilted or hidden it.
         is_same = plane.count > 0.7 * np.count_nonzero(winner.best.inliers & is_clean)
         is_same &= plane.thickness < 1.1 * winner.best.thickness
@@ -52,10 +53,11 @@ def mind_constants(X: Array, winner: Winner, find: Callable[[Array, float], Winn
     is_main = 2 * plane.count > len(clean)
     if is_measured and is_apart:
         return other
-    is_odd = is_apart or cuts_through or _is_alike(X[is_held], clean, value)
-    is_odd &= not plane.is_exact
-    is_constant = plane.is_exact and plane.pins_a_column
-    if (is_measured and is_odd) or (is_apart and is_main and not is_constant):
+    is_alike = _is_alike(X[is_held], clean, value)
+    is_odd = (is_apart or cuts_through or is_alike) and not plane.is_exact
+    if is_odd and (is_measured or (cuts_through and is_alike and crosses)):
+        return Winner(plane, [*doubts, _DOUBT], value)
+    if is_apart and is_main and (crosses or not plane.is_exact):
         return Winner(plane, [*doubts, _DOUBT], value)
     if is_odd or (is_main and (is_apart or is_measured)):
         return Winner(winner.best, [*winner.doubts, _DOUBT])
