@@ -409,3 +409,9 @@ def test_a_slab_swollen_by_clumps_yields_to_the_floor_in_it():
     case = scene(70383)
     fit = plane(case.points, 70383)
     assert case.is_right(fit.normals[:, 0], fit.offset)
+
+
+def test_a_thick_slab_through_clumps_does_not_hide_a_floor_that_it_crosses():
+    case = scene(4238)
+    fit = plane(case.points, 4238)
+    assert case.is_right(fit.normals[:, 0], fit.offset)

@@ -12,7 +12,7 @@ from ...solver.budget import Budget
 from ...solver.result import Result
 from ...solver.solve import solve
 from ..sketch import leading_directions
-from .candidate import Candidate
+from .candidate import CLEAR, Candidate
 from .cloud import Cloud
 from .doubts import SMALLEST_CORE, TIE, Winner, choose, is_beyond_doubt, is_same, may_hide_a_plane
 from .refinement import settle
@@ -49,9 +49,11 @@ class SubspaceSearch:
         if n_on_a_level > max(best.score / 2, n / 10, 9):
             found += self._settle(dim, self._commonest_level())
         if may_hide_a_plane(best):
+            among = best.inliers
             if rank <= 4 and not rows.has_levels:
                 rows = replace(rows, widest=3 * best.level / float(np.median(rows.lengths)))
-            found += self._slabs(rows, best.inliers, SMALLEST_CORE * best.count, is_inside=True)
+                among = everything if best.flatness < CLEAR else among  # it may cross the plane
+            found += self._slabs(rows, among, SMALLEST_CORE * among.sum(), is_inside=True)
         return choose(found)
 
     def _slabs(
