@@ -101,7 +101,9 @@ class Fitter:
             return fit
         start = posterior_near(Estimate.at(data, search.incumbent.to_point()))
         other = self._with_noise(start, self.rng)
-        return other if other.exact or other.result.cost < fit.result.cost else fit
+        # A spike at a fill value, with all the rest rejected, has a cost without a lower bound.
+        better = other.result.cost < fit.result.cost and other.support.outliers.mean() < 0.5
+        return other if other.exact or better else fit
 
     def without_offsets(self, entries: Entries) -> Result:
         """The search for an exact fit, in the poster's model."""

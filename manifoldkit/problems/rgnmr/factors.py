@@ -66,7 +66,11 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
     if data.shared:  # short columns overstate their loadings, and say little about their noise
         V, variances = V / 2, np.full(n2, np.mean(values**2))
-    far = np.where(np.abs(data.values) > 4.5, 10, 0) * cols.spread(np.sqrt(variances))
+    # Large entries start out rejected, unless they bear each other out as in a large country's row.
+    large = np.abs(data.values) > 4
+    together = rows.sum(large) > 2 + 4 * large.mean() * rows.counts
+    large &= ~rows.spread(together) | (np.abs(data.values) > 20)
+    far = 10 * large * cols.spread(np.sqrt(variances))
     factors = np.zeros((n1, rank)), np.c_[V, means]
     start = Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far)
     # So many factors can take in a gross error, which EM would need ten sweeps to get out again.
