@@ -73,17 +73,23 @@ class Fitter:
         fit, cut_short = None, found.status is Status.MAX_ITER and self.max_iter is not None
         if not (_beyond_ties(search, data) or cut_short):
             with self.budget:
-                rng, near = np.random.default_rng(seed), search.incumbent
-                # On large data, a bound that the search has met spares the many first factors.
-                held = near.rank == self.rank and data.pattern.size > 10**5
-                sharp = held or near.relative_misfit < _SHARP
-                start = posterior_near(near) if sharp else principal_posterior(data, rng)
-                fit = self._with_noise(start, rng)
+                rng = np.random.default_rng(seed)
+                fit = self._with_noise(self._start(search.incumbent, rng), rng)
         fit = fit or _without_noise(found, search.incumbent, search.support)
         if fit.may_do_better and not (cut_short or self.budget.ended):
             with self.budget:
                 fit = self._from_start_without_offsets(entries, data, fit)
         return fit
+
+    def _start(self, near: Estimate, rng: np.random.Generator) -> Posterior:
+        """The search's end, unless it fits so loosely that many weaker factors may be missing."""
+        data = near.data
+        corrupt = np.mean(np.abs(near.residual[data.probes]) > 4 * near.noise) > 0.15
+        # On large data, a bound that the search has met spares the many first factors.
+        held = near.rank == self.rank and data.pattern.size > 10**5
+        if near.relative_misfit < _SHARP or corrupt or held:
+            return posterior_near(near)
+        return principal_posterior(data, rng)
 
     def _from_start_without_offsets(
         self, entries: Entries, data: Observations, fit: BlockFit
