@@ -197,12 +197,12 @@ class Fitter:
 
 
 def _beyond_ties(search: Search, data: Observations) -> bool:
-    """Whether the search explains `data`. On a coarse grid, the medians alone match most of it."""
+    """Whether the search explains `data`. Where values are tied, the medians alone match much."""
     estimate = search.estimate
-    if not (search.explains and data.grid.coarse and estimate.model.values[0]):
+    if not (search.explains and data.ties.shares.mean() > 0.25 and estimate.model.values[0]):
         return search.explains
     telling = np.count_nonzero(data.values) - data.degrees_of_freedom(estimate.rank)
-    return 2 * np.count_nonzero(estimate.outliers) <= max(telling, 0)
+    return 2 * int(estimate.outliers.sum()) <= max(int(telling), 0)
 
 
 def _without_noise(result: Result, estimate: Estimate, support: Support) -> BlockFit:

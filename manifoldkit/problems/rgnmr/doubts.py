@@ -53,7 +53,7 @@ def of_noisy_fit(
     shares = variances / (variances + np.sum(posterior.loadings**2, axis=1))
     unexplained = float(np.median(shares))
     # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
-    tied = np.mean(data.steps > 0) >= 0.5
+    tied = np.mean(data.ties.shares > 0) >= 0.5
     rough, gross = unexplained > 0.02 and not tied, posterior.tail.gross
     # The power of a spectral test for a further factor, which needs four sound entries at a time.
     # The limits are where planted factors and gross errors stopped going unseen, in simulations.

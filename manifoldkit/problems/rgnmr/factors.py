@@ -28,16 +28,12 @@ def posterior_near(estimate: Estimate) -> Posterior:
     shares = (2 * side.sum(weights * z * z) + 1) / (side.sum(weights) + 2)
     long = side.counts >= 4 * estimate.rank + 8  # enough to show a noise far above the others'
     shares = np.maximum(shares, long * line_medians(side, z * z))
-    own = estimate.scale**2 * shares.astype(float) + data.grid.least_variances
-    # Factors near the noise may be overfitted, and EM hardly moves what it takes for noiseless.
-    # So with those the noise starts high. The weights stay.
-    sharp = estimate.model.values[-1] > 5 * edge and own.min() > 0.01 * np.median(own)
-    variances = own if sharp else np.maximum(own, np.minimum(1000 * own, 0.03))
-    residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
+    variances = estimate.scale**2 * shares.astype(float) + data.ties.least_variances
+    root = np.sqrt(len(left))
     V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
     gross = float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5))
-    tail = Tail(64 if sharp else 8, gross)  # a rough start needs the longer tail
-    return Posterior.start(data, (left * root, V), (variances, np.ones(len(left))), tail, residual)
+    noise = variances, np.ones(len(left))
+    return Posterior.start(data, (left * root, V), noise, Tail(64, gross), estimate.residual)
 
 
 def principal_posterior(data: Observations, rng: np.random.Generator) -> Posterior:
@@ -64,8 +60,6 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     sizes, axes = np.linalg.eigh(basis.T @ times(basis))
     V = basis @ axes[:, -rank:] * np.sqrt((0.9 * sizes[-rank:]).clip(0.01))
     variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
-    if data.shared:  # short columns overstate their loadings, and say little about their noise
-        V, variances = V / 2, np.full(n2, np.mean(values**2))
     # Large entries start out rejected, unless they bear each other out as in a large country's row.
     large = np.abs(data.values) > 4
     together = rows.sum(large) > 2 + 4 * large.mean() * rows.counts
@@ -125,7 +119,7 @@ def without_spare_factors(posterior: Posterior) -> Posterior:
         )
 
     data = posterior.data
-    if data.shared or data.grid.sparse:  # each loading rests on few entries
+    if data.shared or data.ties.sparse:  # each loading rests on few entries
         rank = fewest(1)
     else:
         faint = min(max(data.pattern.shape[1] / 100, 0.1), 1)

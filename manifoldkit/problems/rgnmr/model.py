@@ -31,6 +31,7 @@ AT_REST = 0.1
 
 _VARIANCES = LEAST_VARIANCE, 1e6
 _TAIL_SAMPLE = 2**12
+_POOLING = 5.0  # how many entries' worth each σⱼ is drawn towards the harmonic mean of all
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +64,11 @@ class Posterior:
         require_memory(
             220 * data.pattern.size, f"A fit with noise to {data.pattern.size:,} entries"
         )
-        (U, V), tail = factors, data.grid.allowed(tail)
+        (U, V), tail = factors, data.ties.allowed(tail)
         U, rank = np.hstack([U, data.ones]), U.shape[1]
         rows, cols = Gaussians.around(U, rank), Gaussians.around(V, rank + 1)
         residual = data.residual(U, V) if residual is None else residual
-        misses = data.grid.misses(data.pattern.cols, standardize(residual, 1.0))
+        misses = data.ties.misses(data.pattern.cols, standardize(residual, 1.0))
         noise = noise[0].clip(*_VARIANCES), noise[1]
         certain = cls(data, rows, cols, *noise, tail, misses, *[np.zeros_like(misses)] * 2)
         return certain._swept(cols, tail, *certain._weighed[1:])[0]
@@ -144,29 +145,22 @@ class Posterior:
         """Each entry's weight in the next sweep: about 1 if it is sound."""
         return self._weighed[2]
 
-    @property
-    def _pooling(self) -> float:
-        """How many entries' worth each σⱼ is drawn towards the harmonic mean of all."""
-        return 20.0 if self.data.shared else 1.0
-
     @cached_property
     def cost(self) -> float:
         """The free energy, in nats."""
         rows, cols, logs = self.rows, self.cols, np.log(self.variances)
         of_rows = (np.trace(rows.total[:-1, :-1]) - rows.log_det - len(rows.means) * self.rank) / 2
         of_cols = ColumnPrior.of(cols, self.data.shared).cost - cols.log_det / 2
-        of_noise = (
-            self._pooling / 2 * len(logs) * (math.log(np.mean(1 / self.variances)) + logs.mean())
-        )
+        of_noise = _POOLING / 2 * len(logs) * (math.log(np.mean(1 / self.variances)) + logs.mean())
         own = self.row_variances
-        of_noise += self.data.grid.row_pooling / 2 * np.sum(np.log(own) + 1 / own - 1)
+        of_noise += self.data.ties.row_pooling / 2 * np.sum(np.log(own) + 1 / own - 1)
         return self._weighed[0] + float(of_rows + of_cols + of_noise)
 
     @cached_property
     def next(self) -> "Posterior":
         """After one sweep of variational EM: rows, columns, noise, tail."""
         sample = self._standardized(self.data.pattern.size // _TAIL_SAMPLE // 2 * 2 + 1)
-        tail = self.tail.with_share(self.responsibilities).with_dof(self.data.grid, *sample)
+        tail = self.tail.with_share(self.responsibilities).with_dof(*sample)
         bold, cautious = self._swept(self._turned_cols(), tail, *self._weighed[1:])
         return bold if bold.cost <= self.cost else cautious
 
@@ -192,17 +186,17 @@ class Posterior:
         precisions = weights / self.entry_variances
         rows, cols = both_posteriors(data, precisions, cols)
         residual, uncertainty = residuals(data.pattern, data.values, rows, cols)
-        squares = data.grid.misses(side, residual)
+        squares = data.ties.misses(side, residual)
         del residual
 
         misses, leverages = precisions * squares, precisions * uncertainty
-        pooled = self._pooling / np.mean(1 / self.variances)
+        pooled = _POOLING / np.mean(1 / self.variances)
         missed = self.variances * side.sum(misses) + pooled
-        counts, used = side.sum(sound).astype(float) + self._pooling, side.sum(leverages)
+        counts, used = side.sum(sound).astype(float) + _POOLING, side.sum(leverages)
         variances = (missed / (counts - used).clip(1)).clip(*_VARIANCES)
         misses *= side.spread((self.variances / variances).astype(np.float32))
         row_variances = row_noise(
-            by_row, self.row_variances, misses, sound - leverages, data.grid.row_pooling
+            by_row, self.row_variances, misses, sound - leverages, data.ties.row_pooling
         )
         common = np.mean(1 / row_variances)  # only the prior tells this factor of ρ from σ's
         variances, row_variances = (variances / common).clip(*_VARIANCES), row_variances * common

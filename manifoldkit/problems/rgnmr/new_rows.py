@@ -10,7 +10,7 @@ from .determinacy import spans_the_rank
 from .estimate import MATCH, Estimate
 from .gaussians import Gaussians, residuals, row_posteriors
 from .model import Posterior
-from .noise import Grid, Tail, row_noise
+from .noise import Tail, Ties, row_noise
 from .observations import divided
 from .pattern import Pattern
 from .regression import Prior, Regressions, in_doubt, trials_needed
@@ -87,7 +87,7 @@ class NoisyRowModel:
     loadings: Gaussians
     readout: Array  # the estimate of a row is this times its factors
     variances: Array
-    grid: Grid
+    ties: Ties
     tail: Tail
     needed: int  # the entries that determine a row
 
@@ -100,7 +100,7 @@ class NoisyRowModel:
             Gaussians(means[known], moments[known], np.nan),
             readout[known],
             posterior.variances[known],
-            Grid(data.steps[known], data.grid.least_variances[known], data.grid.sparse),
+            data.ties._replace(shares=data.ties.shares[known]),
             posterior.tail,
             needed,
         )
@@ -109,17 +109,17 @@ class NoisyRowModel:
         """The posterior mean of each row of `X`, which no other row influences."""
         pattern, values, row_units = _standardized(X, self.centres, self.units)
         ones, (by_row, by_col) = 1 / row_units, pattern.sides
-        variances, broad = by_col.spread(self.variances), self.grid.gross_density(by_col, values)
+        variances, broad = by_col.spread(self.variances), self.ties.gross_density(by_col, values)
         residual = self._first_residual(pattern, values, ones) * (broad > 0)
         own, noise = np.ones(by_row.size), variances
         precisions = 9 * cauchy_weights(residual, 3 * np.sqrt(noise))
         rows = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings)
         for _ in range(3):
             residual, uncertainty = residuals(pattern, values, rows, self.loadings)
-            misses, leverages = self.grid.misses(by_col, residual), precisions * uncertainty
+            misses, leverages = self.ties.misses(by_col, residual), precisions * uncertainty
             sound, weights = self.tail.weigh_left_out(misses, uncertainty, leverages, noise, broad)
             own = row_noise(
-                by_row, own, weights / noise * misses, sound - leverages, self.grid.row_pooling
+                by_row, own, weights / noise * misses, sound - leverages, self.ties.row_pooling
             )
             noise = variances * by_row.spread(own)
             precisions = weights / noise

@@ -1,4 +1,4 @@
-"""The law of an entry around its estimate: rounding, a tail, and gross errors."""
+"""The law of an entry around its estimate: ties, a tail, and gross errors."""
 
 import math
 from typing import NamedTuple
@@ -18,33 +18,30 @@ _DOFS = (2, 4, 8, 64)
 _GAUSSIAN = 1e6  # degrees of freedom
 
 
-class Grid(NamedTuple):
-    """How the standardized values of a table are tied, as those of counts and ratings are."""
+class Ties(NamedTuple):
+    """How many of a table's standardized values are at their column's centre, as counts are."""
 
-    steps: Array  # of each column; 0 if its values do not repeat at the centre
-    least_variances: Array  # else noise could vanish, with all but the tied entries rejected
-    sparse: bool  # whether nearly all entries are at their column's centre
+    shares: Array  # of each column; 0 if no value repeats there
+    sparse: bool  # whether nearly all entries are
 
     @property
-    def coarse(self) -> bool:
-        """Whether the noise is largely rounding, or the chance of a count."""
-        return self.sparse or 2 * int(np.count_nonzero(self.steps > 0.25)) > len(self.steps)
+    def least_variances(self) -> Array:
+        """Else the noise could vanish, with all but the tied entries rejected."""
+        return 1e-3 * self.shares**2
 
     @property
     def row_pooling(self) -> float:
-        """How many entries' worth each ρᵢ is drawn towards 1. On a grid, rows sit still by luck."""
-        return 1e3 if self.coarse else 12.0
+        """How many entries' worth each ρᵢ is drawn towards 1. Sparse rows sit still by luck."""
+        return 1e3 if self.sparse else 12.0
 
     def allowed(self, tail: "Tail") -> "Tail":
-        """On a coarse grid the tail is short: a long one would fit the mode, and miss the mean."""
-        if not self.coarse:
-            return tail
-        return tail._replace(dof=_GAUSSIAN if self.sparse else _DOFS[-1])
+        """In a sparse table the noise is Gaussian: a tail would fit the mode, and miss the mean."""
+        return tail._replace(dof=_GAUSSIAN) if self.sparse else tail
 
     def misses(self, cols: Side, residual: Array) -> Array:
         """Each squared residual, plus the least variance of its column."""
         squares = np.square(residual)
-        if self.steps.any():
+        if self.shares.any():
             squares += cols.spread(self.least_variances.astype(squares.dtype))
         return squares
 
@@ -55,11 +52,7 @@ class Grid(NamedTuple):
         if self.sparse:
             # The unit is a typical nonzero entry. Those are the signal, though a spike at zero with
             # all else for gross errors would be likelier than any bell.
-            density[(sizes < _SMALL_COUNT) & cols.spread(self.steps > 0)] = 0
-        elif self.steps.any():  # a small count is no gross error, however rare it is in its column
-            near = np.flatnonzero(sizes < cols.spread(_SMALL_COUNT * self.steps.astype(np.float32)))
-            counts = values[near] / self.steps[cols.index[near]]
-            density[near[np.abs(counts - counts.round()) < 1e-6]] *= 1e-12
+            density[(sizes < _SMALL_COUNT) & cols.spread(self.shares > 0)] = 0
         return density
 
 
@@ -109,9 +102,9 @@ class Tail(NamedTuple):
         """ε by a step of EM, from each entry's chance of being `sound`."""
         return Tail(self.dof, min(max(1 - float(sound.mean()), 1e-4), 0.9))
 
-    def with_dof(self, grid: Grid, *sample: Array) -> "Tail":
+    def with_dof(self, *sample: Array) -> "Tail":
         """ν one rung up or down, if that is clearly better on a `sample` of `weigh`'s arguments."""
-        if grid.coarse:
+        if self.dof == _GAUSSIAN:
             return self
         rung, (squares, roots, broad) = _DOFS.index(self.dof), sample
 

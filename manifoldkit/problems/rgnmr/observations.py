@@ -9,7 +9,7 @@ from ..._utils.arrays import Array, Parts
 from ..._utils.inputs import Entries, as_entries, check_count
 from ...limits import require_memory
 from ..robust import magnitude_quantile
-from .noise import Grid
+from .noise import Ties
 from .pattern import Pattern
 from .units import ColumnUnits, line_units
 
@@ -32,21 +32,22 @@ class Observations:
         (rows, cols), values = pattern.sides, entries.values
         self.n_offsets = int(scaling == "standardized")  # in each column
         self.row_units, self.col_units = np.ones(rows.size), np.ones(cols.size)
-        self.centres, self.steps, self.shared = np.zeros(cols.size), np.zeros(cols.size), False
+        self.centres, tied, self.shared = np.zeros(cols.size), np.zeros(cols.size), False
         self.unit = 1.0  # the part of the units that all the entries share
         if self.n_offsets:
-            self.centres, self.col_units, self.steps, self.shared = ColumnUnits.of(pattern, values)
+            self.centres, self.col_units, tied, self.shared = ColumnUnits.of(pattern, values)
             self.values = divided(values - cols.spread(self.centres), cols.spread(self.col_units))
             self.probes = _nonzero_sample(self.values)
             self._rescale(0, line_units(rows, self.values, raise_small=False))
-            return
-        self.probes = _nonzero_sample(values)
-        self.unit = self.quantile(values, 0.5) or 1.0
-        self.values = divided(values, self.unit)
-        self.row_units *= np.sqrt(self.unit)
-        self.col_units *= np.sqrt(self.unit)
+        else:
+            self.probes = _nonzero_sample(values)
+            self.unit = self.quantile(values, 0.5) or 1.0
+            self.values = divided(values, self.unit)
+            self.row_units *= np.sqrt(self.unit)
+            self.col_units *= np.sqrt(self.unit)
         for axis in ((1, 0) if pattern.tall else (0, 1)) if scaling == "balanced" else ():
             self._rescale(axis, line_units(pattern.sides[axis], self.values, raise_small=True))
+        self.ties = Ties(tied, 5 * int(np.count_nonzero(self.values != 0)) < pattern.size)
 
     def _rescale(self, axis: int, units: Array) -> None:
         if np.any(units != 1):
@@ -64,16 +65,9 @@ class Observations:
         return self.ones / np.linalg.norm(self.ones, axis=0)
 
     @cached_property
-    def grid(self) -> Grid:
-        cols, tied = self.pattern.cols, self.steps > 0
-        ties = tied * cols.sum(self.values == 0) / cols.counts if tied.any() else 0
-        least = 1e-3 * np.maximum(self.steps, ties) ** 2
-        return Grid(self.steps, least, 5 * int(np.count_nonzero(self.values)) < len(self.values))
-
-    @cached_property
     def broad(self) -> Array:
         """The density of a gross error, at each entry."""
-        return self.grid.gross_density(self.pattern.cols, self.values)
+        return self.ties.gross_density(self.pattern.cols, self.values)
 
     def quantile(self, values: Array, level: float) -> float:
         """A quantile of the magnitudes of a quantity on Ω, from a fixed sample of the entries."""

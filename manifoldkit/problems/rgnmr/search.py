@@ -21,7 +21,7 @@ def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) 
     U, V, strengths = leading_components(data, data.values, 8, rng)
     if len(strengths) == 8 < max_rank:
         U, V, strengths = leading_components(data, data.values, 24, rng)
-    if data.grid.sparse and strengths[0] < SIGNIFICANT:
+    if data.ties.sparse and strengths[0] < SIGNIFICANT:
         # The nonzero entries are spikes on a matrix of zeros, unless they repeat as counts do.
         spikes = np.abs(data.values * data.pattern.cols.spread(data.col_units))[data.values != 0]
         U = U * (2 * len(np.unique(np.log(spikes + 1e-300).round(6))) <= len(spikes))
@@ -136,7 +136,7 @@ class Search:
     @property
     def _is_noisy(self) -> bool:
         """Whether the misfit is so large, even at a higher rank, that EM should take over."""
-        if self.estimate.data.pattern.blocky and not self.estimate.data.steps.any():
+        if self.estimate.data.pattern.blocky and not self.estimate.data.ties.shares.any():
             return False  # the rank rises by one at a time, and each helps little
         little_help = self.lower and self.estimate.misfit > 0.75 * self.lower.misfit
         return self.estimate.relative_misfit > (0.2 if little_help else 0.7)
