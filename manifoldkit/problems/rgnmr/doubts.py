@@ -94,7 +94,7 @@ def _unresolved_lines(posterior: Posterior, support: Support) -> tuple[list[Arra
     flags, damage = [], 0.0
     for side, known, need in zip((rows, cols), support, (rank, rank + 1)):
         believed, sound = side.sum(~rejected), side.sum(~support.outliers)
-        by_chance = believed <= 2 * need + side.counts / 8
+        by_chance = believed <= need + 2 + side.counts / 8
         flags.append(known & by_chance & in_doubt(believed, side.counts, need))
         for lines, entries, present in side.batches(flags[-1]):
             among = present & rejected[entries]

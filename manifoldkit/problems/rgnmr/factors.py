@@ -28,12 +28,16 @@ def posterior_near(estimate: Estimate) -> Posterior:
     shares = (2 * side.sum(weights * z * z) + 1) / (side.sum(weights) + 2)
     long = side.counts >= 4 * estimate.rank + 8  # enough to show a noise far above the others'
     shares = np.maximum(shares, long * line_medians(side, z * z))
-    variances = estimate.scale**2 * shares.astype(float) + data.ties.least_variances
-    root = np.sqrt(len(left))
+    own = estimate.scale**2 * shares.astype(float) + data.ties.least_variances
+    # Factors near the noise may be overfitted, and EM hardly moves what it takes for noiseless.
+    # So with those the noise starts high. The weights stay.
+    sharp = estimate.model.values[-1] > 5 * edge and own.min() > 0.01 * np.median(own)
+    variances = own if sharp else np.maximum(own, np.minimum(1000 * own, 0.03))
+    residual, root = estimate.residual * side.spread(np.sqrt(variances / own)), np.sqrt(len(left))
     V = np.hstack([right * values / root, estimate.offsets / np.linalg.norm(data.ones)])
     gross = float(np.clip(np.mean(np.abs(z[data.probes]) > 4), 0.001, 0.5))
-    noise = variances, np.ones(len(left))
-    return Posterior.start(data, (left * root, V), noise, Tail(64, gross), estimate.residual)
+    tail = Tail(64 if sharp else 8, gross)  # a rough start needs the longer tail
+    return Posterior.start(data, (left * root, V), (variances, np.ones(len(left))), tail, residual)
 
 
 def principal_posterior(data: Observations, rng: np.random.Generator) -> Posterior:
