@@ -107,7 +107,7 @@ class Cloud:
     def centred(self, trust: Array) -> tuple[Array, Array]:
         """The points less their mean under `trust`, each times √trust; and that mean."""
         points, weights, roots = self.points, self.weights, np.sqrt(trust, dtype=float)
-        if points.shape[1] >= 8:  # otherwise copying costs more than it saves
+        if points.shape[1] >= 8 and not trust.all():  # otherwise copying costs more than it saves
             points, weights, roots = (
                 a.compress(trust > 0, axis=0) for a in (points, weights, roots)
             )
