@@ -106,13 +106,13 @@ class Starts:
         """
         Z, rows = self.rows.Z, self.rows.whitened().whitened().whitened()
         width = Z.shape[1]
-        count = int(np.clip(4e6 / Z.size, 16, 4 * width + 16))
+        count = int(np.clip(8e6 / Z.size, 16, 4 * width + 16))
         starts = self.rng.standard_normal((count, width))
         for k, scaled in enumerate([Z, Z / np.maximum(row_lengths(Z.T), 1e-100)]):
             closest = np.abs(scaled @ principal_axes(scaled, 0)[1][:, -1]).argsort()[: len(Z) // 2]
             starts[k] = principal_axes(rows.Z[closest], 0)[1][:, -1]
-        problem, step = Hyperplanes(rows.Z, count), RSGM(Geometric(0.4 * math.sqrt(count), 0.94))
-        normals = self.solve("hyperplanes", problem, step, unit_rows(starts).T, max_iter=80).point
+        problem, step = Hyperplanes(rows.Z, count), RSGM(Geometric(0.4 * math.sqrt(count), 0.955))
+        normals = self.solve("hyperplanes", problem, step, unit_rows(starts).T, max_iter=100).point
         return _best_hyperplane(rows, normals.T)
 
     def _about(self, normals: Array) -> Guess:
