@@ -9,7 +9,15 @@ from manifoldkit.problems import rgnmr
 
 from .harness import table
 
-KINDS = ("near the limit", "tiny", "narrow", "corrupt")
+KINDS = (
+    "near the limit",
+    "tiny",
+    "narrow",
+    "corrupt",
+    "ill-conditioned",
+    "tiny and corrupt",
+    "small and corrupt",
+)
 
 
 class Case(NamedTuple):
@@ -27,10 +35,16 @@ def draw(kind: str, seed: int) -> Case:
     while True:
         rank, outliers = rng.integers(1, 6), rng.choice([0, 0.02, 0.05, 0.1])
         shape, density = rng.integers(30, 200, 2), rng.uniform(0.7, 1)
-        if kind == "near the limit":
+        if kind in ("near the limit", "ill-conditioned"):
             density = rng.uniform(1.5, 4) * rank * (shape.sum() - rank) / shape.prod()
-        elif kind == "tiny":
+            if kind == "ill-conditioned" and rng.random() < 0.4:
+                density, outliers = min(4 * density, 1), rng.uniform(0.3, 0.45)
+        elif kind.startswith("tiny"):
+            outliers = outliers if kind == "tiny" else rng.uniform(0.1, 0.4)
             rank, shape = rng.integers(1, 4), (rng.integers(5, 21), rng.integers(4, 11))
+        elif kind == "small and corrupt":
+            shape, density = rng.integers([15, 8], 70), rng.uniform(0.4, 1)
+            outliers = rng.uniform(0.1, 0.45)
         elif kind == "narrow":
             shape = rng.integers(50, 500), rng.integers(2 * rank + 2, 25)
         else:
@@ -40,7 +54,8 @@ def draw(kind: str, seed: int) -> Case:
         if min(sound.sum(axis=0).min(), sound.sum(axis=1).min()) >= rank < min(shape) - 1:
             break
     U, V = (rng.standard_normal((n, rank)) for n in shape)
-    U *= np.geomspace(1, 1 / rng.choice([1, 3, 10, 100]), rank)
+    condition = 1000 if kind == "ill-conditioned" else rng.choice([1, 3, 10, 100])
+    U *= np.geomspace(1, 1 / condition, rank)
     truth, noise = U @ V.T, rng.choice([0, 0, 0, 1e-3, 1e-2, 0.1])
     X = truth + noise * truth.std() * rng.standard_normal(shape)
     X += ~sound * np.abs(truth).max() * rng.uniform(-1, 1, shape)
@@ -77,7 +92,7 @@ def outcome(case: Case) -> tuple[str, rgnmr.CompletionFit]:
     ), fit
 
 
-def run(seeds: range = range(20_000, 20_250)) -> None:
+def run(seeds: range = range(30_000, 30_250)) -> None:
     names = "right, no doubt", "right, doubt", "wrong, doubt", "wrong, no doubt"
     rows = []
     for kind in KINDS:

@@ -125,6 +125,21 @@ def test_raw_real_tables_beat_the_column_means_whatever_the_loose_bound(name, li
     np.testing.assert_allclose(RobustImputer(table.shape[1]).fit_transform(X), filled)
 
 
+@pytest.mark.parametrize(("value", "share"), [(-9999, 0.1), (99, 0.2), (30, 0.25)])
+def test_a_fill_value_in_a_noisy_table_is_a_gross_error(value, share):
+    X, truth = factors_and_noise((300, 20), 3, 0.4)
+    X[(np.random.default_rng(1).random(X.shape) < share) & ~np.isnan(X)] = value
+    assert rms(rgnmr.complete(X, warn=False).to_dense() - truth) < 0.3
+
+
+def test_a_few_rare_columns_leave_the_others_their_own_units():
+    X = factors_and_noise((100, 20), 2, 0.3)[0]
+    X[5:, :4] = np.nan
+    scales = np.geomspace(1, 4, 20)
+    fit, scaled = (rgnmr.complete(table, warn=False) for table in (X, X * scales))
+    np.testing.assert_allclose(scaled.to_dense() / scales, fit.to_dense(), atol=1e-2)
+
+
 def test_counts_that_are_mostly_zero_are_no_outliers():
     rng = np.random.default_rng(1)
     rate = rng.gamma(0.5, 2, (300, 2)) @ rng.gamma(0.5, 2, (2, 50)) / 10

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import manifoldkit as mk
+from benchmarks.completion_stress import KINDS, draw, outcome
 from manifoldkit.problems import rgnmr
 
 
@@ -123,6 +124,26 @@ def test_near_the_information_limit_a_fit_is_right_or_in_doubt(shape):
         outcomes.add((fit.result.converged, bool(np.abs(errors).max() < 1e-7)))
     assert (True, True) in outcomes
     assert (True, False) not in outcomes
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_hard_case_is_right_or_in_doubt(kind):
+    assert all(outcome(draw(kind, seed))[0] != "wrong, no doubt" for seed in range(12))
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        ("near the limit", 20195),  # under noise, one row hides its errors in a factor of its own
+        ("ill-conditioned", 5454),  # two rows do so in an exact fit
+        ("ill-conditioned", 273),  # a tiny component mops up a fit that has not come to rest
+        ("ill-conditioned", 1726),  # a few entries stay all but matched for ever
+    ],
+)
+def test_spare_components_do_not_survive(kind, seed):
+    case = draw(kind, seed)
+    verdict, fit = outcome(case)
+    assert (verdict, fit.rank) == ("right, no doubt", case.U.shape[1])
 
 
 def test_budgets():

@@ -54,12 +54,12 @@ def of_noisy_fit(
     unexplained = float(np.median(shares))
     # Counts and ratings are tied, and much of their noise is rounding that no fit could remove.
     tied = np.mean(data.ties.shares > 0) >= 0.5
-    rough, gross = unexplained > 0.02 and not tied, posterior.tail.gross
+    rough, gross = shares.mean() > 0.03 and not tied, posterior.tail.gross
     # The power of a spectral test for a further factor, which needs four sound entries at a time.
     # The limits are where planted factors and gross errors stopped going unseen, in simulations.
     (n1, n2), least_noise = data.pattern.shape, np.quantile(shares, 0.1)
     power = posterior.spare_entries / math.sqrt(n1 * n2) * (1 - gross) ** 4
-    needed = 6.5 if shares.mean() > 1e-5 else 3
+    needed = 6.0
     if rough and n1 < 6 * n2:  # a narrow table shows each pair of its columns often enough
         needed = (3.5 + 3 / data.pattern.density + (40 / n1) ** 2) * (1 + 5 * least_noise)
     if power < needed:

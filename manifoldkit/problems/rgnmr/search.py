@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._utils.arrays import Array
 from .determinacy import Support, find_support
 from .estimate import EXACT, MATCH, SETTLED, Estimate
 from .gauss_newton import gauss_newton
@@ -27,6 +28,16 @@ def spectral_start(data: Observations, max_rank: int, rng: np.random.Generator) 
         U = U * (2 * len(np.unique(np.log(spikes + 1e-300).round(6))) <= len(spikes))
     rank = 1 if data.pattern.blocky else min(max_rank, data.highest_rank)
     return Estimate.of(data, U[:, :rank], V[:, :rank], np.zeros((len(V), data.n_offsets)))
+
+
+def _private(basis: Array) -> tuple[Array, int]:
+    """The few lines that have directions of `basis` to themselves, and how many directions."""
+    (size, rank), leverages = basis.shape, np.einsum("ir,ir->i", basis, basis)
+    lines = np.flatnonzero(leverages > 0.99)
+    if len(lines) or leverages.max() < 1 / 3 or size < 8 * rank:
+        return lines, len(lines) * (2 * rank < size)
+    lines = np.argpartition(leverages, -3)[-3:]
+    return lines, int(np.sum(np.linalg.svd(basis[lines], compute_uv=False) ** 2 > 0.99))
 
 
 def _lingering(estimate: Estimate) -> float:
@@ -147,14 +158,13 @@ class Search:
         floor = estimate.data.pattern.noise_edge * max(0.2 * estimate.noise, MATCH)
         estimate = estimate.with_model(estimate.model.above(floor))
         for axis in (0, 1):
-            # A line with a component of its own can hide its outliers in it.
-            basis = (estimate.model.left, estimate.model.right)[axis]
-            private = np.einsum("ir,ir->i", basis, basis) > 0.99
-            if 0 < private.sum() < estimate.rank < len(private) / 2:
+            # Lines with a component of their own can hide their outliers in it.
+            lines, count = _private(estimate.bases[axis])
+            if 0 < count < estimate.rank:
                 rank, coefficients = estimate.rank, estimate.lines(axis).coefficients
-                coefficients[private, :rank] = 0
+                coefficients[lines, :rank] = 0
                 estimate = estimate.with_lines(axis, coefficients)
-                estimate = estimate.with_model(estimate.model.truncated(rank - private.sum()))
+                estimate = estimate.with_model(estimate.model.truncated(rank - count))
         return self if estimate.rank == self.estimate.rank else replace(self, estimate=estimate)
 
     def _with_better_rank(self, settled: bool, rng: np.random.Generator) -> "Search":
