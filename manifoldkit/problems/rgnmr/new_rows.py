@@ -1,5 +1,6 @@
 """Complete rows that were not part of a fit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -130,22 +131,20 @@ class NoisyRowModel:
 
     def _first_residual(self, pattern: Pattern, values: Array, ones: Array) -> Array:
         """Of a robust fit. The model's own weights would reject all that a rough fit misses."""
-        V, spread = self.loadings.means, pattern.cols.spread
-        residual, variances = values - pattern.sample(ones, V[:, -1:]), spread(self.variances)
-        if np.median(self.variances) < _SHARP and (rank := V.shape[1] - 1):
+        (by_row, by_col), V, noise = pattern.sides, self.loadings.means, np.median(self.variances)
+        centred, variances = values - pattern.sample(ones, V[:, -1:]), by_col.spread(self.variances)
+        residual, rank = centred, V.shape[1] - 1
+        for slack in 0.2 ** np.arange(max(math.log(noise, 0.2), 3) if rank else 0):
+            precisions = 5 * cauchy_weights(residual, 2 * np.sqrt(variances + slack))
+            U = row_posteriors(by_row, precisions, precisions * values, ones, self.loadings).means
+            residual = centred - pattern.sample(U[:, :-1], V[:, :-1])
+        stuck = in_doubt(by_row.sum(residual**2 < 9 * variances), by_row.counts, rank)
+        if noise < _SHARP and rank and (again := by_row.spread(stuck)).any():
             roots, prior = np.sqrt(self.variances), Prior(np.zeros(rank), np.eye(rank))
             plain = RowModel(self.centres, self.units, V[:, :-1] / roots[:, None], prior, 1.5)
-            residual -= pattern.sample(
-                plain.coefficients(pattern, residual / spread(roots)), V[:, :-1]
-            )
-            return residual
-        centred = residual
-        for slack in (1.0, 0.2, 0.04):
-            precisions = 5 * cauchy_weights(residual, 2 * np.sqrt(variances + slack))
-            U = row_posteriors(
-                pattern.rows, precisions, precisions * values, ones, self.loadings
-            ).means
-            residual = centred - pattern.sample(U[:, :-1], V[:, :-1]) if V.shape[1] > 1 else centred
+            part = Pattern(by_row.index[again], by_col.index[again], pattern.shape)
+            U = plain.coefficients(part, (centred / np.sqrt(variances))[again])
+            residual[again] = centred[again] - part.sample(U, V[:, :-1])
         return residual
 
 
