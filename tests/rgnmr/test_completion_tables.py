@@ -140,11 +140,14 @@ def test_a_few_rare_columns_leave_the_others_their_own_units():
     np.testing.assert_allclose(scaled.to_dense() / scales, fit.to_dense(), atol=1e-2)
 
 
-def test_counts_that_are_mostly_zero_are_no_outliers():
+@pytest.mark.parametrize("rarity", [2, 5, 10])
+def test_counts_that_are_mostly_zero_are_no_outliers(rarity):
     rng = np.random.default_rng(1)
-    rate = rng.gamma(0.5, 2, (300, 2)) @ rng.gamma(0.5, 2, (2, 50)) / 10
+    rate = rng.gamma(0.5, 2, (300, 2)) @ rng.gamma(0.5, 2, (2, 50)) / rarity
     X = np.where(rng.random(rate.shape) < 0.2, np.nan, rng.poisson(rate))
-    estimate = rgnmr.complete(X, bounds=(0, None)).to_dense()
+    fit = rgnmr.complete(X, bounds=(0, None))
+    estimate = fit.to_dense()
+    assert fit.n_outliers < 0.003 * X.size
     assert estimate.min() == 0
     assert rms(estimate - rate) < 0.8 * rms(np.nanmean(X, axis=0) - rate)
 

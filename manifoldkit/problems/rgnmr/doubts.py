@@ -59,14 +59,15 @@ def of_noisy_fit(
     # The limits are where planted factors and gross errors stopped going unseen, in simulations.
     (n1, n2), least_noise = data.pattern.shape, np.quantile(shares, 0.1)
     power = posterior.spare_entries / math.sqrt(n1 * n2) * (1 - gross) ** 4
-    needed = 6.0
-    if rough and n1 < 6 * n2:  # a narrow table shows each pair of its columns often enough
-        needed = (3.5 + 3 / data.pattern.density + (40 / n1) ** 2) * (1 + 5 * least_noise)
+    narrow = n1 >= 6 * n2  # then each pair of columns is seen often
+    needed = (4.5 if narrow else 5.5) + (40 / n1) ** 2
+    if rough and not narrow:
+        needed = (needed - 2 + 3 / data.pattern.density) * (1 + 5 * least_noise)
     if power < needed:
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
     dof = posterior.tail.dof
-    featureless = dof <= 8 or least_noise > 0.4
+    featureless = dof <= 8 or least_noise > 0.4 or not narrow
     if not posterior.rank or (rough and unexplained > (0.3 if dof <= 4 else 0.6) and featureless):
         return ["The factors explain little: the data is not low-rank, or much of it is corrupt."]
     if gross * data.pattern.size > posterior.spare_entries:

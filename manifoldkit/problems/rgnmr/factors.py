@@ -70,9 +70,8 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     large &= ~rows.spread(together) | (np.abs(data.values) > 20)
     far = 10 * large * cols.spread(np.sqrt(variances))
     factors = np.zeros((n1, rank)), np.c_[V, means]
-    start = Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far)
     # So many factors can take in a gross error, which EM would need ten sweeps to get out again.
-    return start.reconsidered().reconsidered()
+    return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far, left_out=2)
 
 
 def further_factors(posterior: Posterior, rng: np.random.Generator) -> Components | None:

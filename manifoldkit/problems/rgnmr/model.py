@@ -46,7 +46,7 @@ class Posterior:
     tail: Tail
     misses: Array  # the squared residuals, with rounding; in single precision, like all on Ω
     uncertainty: Array  # the posterior variance of the estimate, at each entry
-    leverages: Array  # each entry's share in its own estimate
+    used: float = 0.0  # the degrees of freedom that the fit has taken from the entries
 
     @classmethod
     def start(
@@ -56,10 +56,11 @@ class Posterior:
         noise: tuple[Array, Array],
         tail: Tail,
         residual: Array | None = None,
+        left_out: int = 0,
     ) -> "Posterior":
         """One sweep from the estimate [U, ones] · Vᵀ, with the weights that `residual` gives.
 
-        `noise` is (σ², ρ²).
+        `noise` is (σ², ρ²). In `left_out` further sweeps, each entry is judged by the others.
         """
         require_memory(
             220 * data.pattern.size, f"A fit with noise to {data.pattern.size:,} entries"
@@ -70,8 +71,14 @@ class Posterior:
         residual = data.residual(U, V) if residual is None else residual
         misses = data.ties.misses(data.pattern.cols, standardize(residual, 1.0))
         noise = noise[0].clip(*_VARIANCES), noise[1]
-        certain = cls(data, rows, cols, *noise, tail, misses, *[np.zeros_like(misses)] * 2)
-        return certain._swept(cols, tail, *certain._weighed[1:])[0]
+        posterior = cls(data, rows, cols, *noise, tail, misses, np.zeros_like(misses))
+        posterior, _, leverages = posterior._swept(cols, tail, *posterior._weighed[1:])
+        for _ in range(left_out):
+            at_entries = posterior.misses, posterior.uncertainty, leverages
+            weighed = tail.weigh_left_out(*at_entries, posterior.entry_variances, data.broad)
+            tail = tail.with_share(weighed[0])
+            posterior, _, leverages = posterior._swept(posterior._turned_cols(), tail, *weighed)
+        return posterior
 
     @property
     def rank(self) -> int:
@@ -97,7 +104,7 @@ class Posterior:
     @property
     def spare_entries(self) -> float:
         """The sound entries, less the degrees of freedom that the fit has taken from them."""
-        return float(self.responsibilities.sum() - self.leverages.sum())
+        return float(self.responsibilities.sum()) - self.used
 
     @property
     def extrapolates(self) -> bool:
@@ -161,14 +168,8 @@ class Posterior:
         """After one sweep of variational EM: rows, columns, noise, tail."""
         sample = self._standardized(self.data.pattern.size // _TAIL_SAMPLE // 2 * 2 + 1)
         tail = self.tail.with_share(self.responsibilities).with_dof(*sample)
-        bold, cautious = self._swept(self._turned_cols(), tail, *self._weighed[1:])
+        bold, cautious = self._swept(self._turned_cols(), tail, *self._weighed[1:])[:2]
         return bold if bold.cost <= self.cost else cautious
-
-    def reconsidered(self) -> "Posterior":
-        """After a sweep in which each entry is judged by the fit to the others."""
-        at_entries = self.misses, self.uncertainty, self.leverages, self.entry_variances
-        sound, weights = self.tail.weigh_left_out(*at_entries, self.data.broad)
-        return self._swept(self._turned_cols(), self.tail.with_share(sound), sound, weights)[0]
 
     def _turned_cols(self) -> Gaussians:
         return self.cols.transformed(best_basis(self.rows, self.cols, self.data.shared))
@@ -180,8 +181,11 @@ class Posterior:
 
     def _swept(
         self, cols: Gaussians, tail: Tail, sound: Array, weights: Array
-    ) -> tuple["Posterior", "Posterior"]:
-        """With the noise by MacKay's update, which is fast but can overshoot; and by plain EM."""
+    ) -> tuple["Posterior", "Posterior", Array]:
+        """With the noise by MacKay's update, which is fast but can overshoot; and by plain EM.
+
+        Also the leverages: each entry's share in its own estimate.
+        """
         data, (by_row, side) = self.data, self.data.pattern.sides
         precisions = weights / self.entry_variances
         rows, cols = both_posteriors(data, precisions, cols)
@@ -200,13 +204,11 @@ class Posterior:
         )
         common = np.mean(1 / row_variances)  # only the prior tells this factor of ρ from σ's
         variances, row_variances = (variances / common).clip(*_VARIANCES), row_variances * common
-        bold = Posterior(
-            data, rows, cols, variances, row_variances, tail, squares, uncertainty, leverages
-        )
+        noise, taken = (variances, row_variances), float(used.sum())
+        bold = Posterior(data, rows, cols, *noise, tail, squares, uncertainty, taken)
         plain = ((missed + used * self.variances) / counts).clip(*_VARIANCES)
-        return bold, replace(
-            bold, variances=plain, row_variances=self.row_variances, tail=self.tail
-        )
+        cautious = replace(bold, variances=plain, row_variances=self.row_variances, tail=self.tail)
+        return bold, cautious, leverages
 
     @cached_property
     def move(self) -> float:

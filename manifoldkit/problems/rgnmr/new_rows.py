@@ -101,7 +101,7 @@ class NoisyRowModel:
             Gaussians(means[known], moments[known], np.nan),
             readout[known],
             posterior.variances[known],
-            data.ties._replace(shares=data.ties.shares[known]),
+            Ties(data.ties.shares[known], data.ties.steps[known], data.ties.sparse),
             posterior.tail,
             needed,
         )

@@ -22,7 +22,13 @@ class Ties(NamedTuple):
     """How many of a table's standardized values are at their column's centre, as counts are."""
 
     shares: Array  # of each column; 0 if no value repeats there
+    steps: Array  # from the centre to the next value; 0 likewise
     sparse: bool  # whether nearly all entries are
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the noise is largely rounding, or the chance of a count."""
+        return self.sparse or 2 * int(np.count_nonzero(self.steps > 0.25)) > len(self.steps)
 
     @property
     def least_variances(self) -> Array:
@@ -31,12 +37,12 @@ class Ties(NamedTuple):
 
     @property
     def row_pooling(self) -> float:
-        """How many entries' worth each ρᵢ is drawn towards 1. Sparse rows sit still by luck."""
-        return 1e3 if self.sparse else 12.0
+        """How many entries' worth each ρᵢ is drawn towards 1. On a grid, rows sit still by luck."""
+        return 1e3 if self.coarse else 12.0
 
     def allowed(self, tail: "Tail") -> "Tail":
-        """In a sparse table the noise is Gaussian: a tail would fit the mode, and miss the mean."""
-        return tail._replace(dof=_GAUSSIAN) if self.sparse else tail
+        """On a coarse grid the noise is Gaussian: a tail would fit the mode, and miss the mean."""
+        return tail._replace(dof=_GAUSSIAN) if self.coarse else tail
 
     def misses(self, cols: Side, residual: Array) -> Array:
         """Each squared residual, plus the least variance of its column."""
@@ -53,6 +59,10 @@ class Ties(NamedTuple):
             # The unit is a typical nonzero entry. Those are the signal, though a spike at zero with
             # all else for gross errors would be likelier than any bell.
             density[(sizes < _SMALL_COUNT) & cols.spread(self.shares > 0)] = 0
+        elif self.shares.any():  # a small count is no gross error, however rare it is in its column
+            near = np.flatnonzero(sizes < cols.spread(_SMALL_COUNT * self.steps.astype(np.float32)))
+            counts = values[near] / self.steps[cols.index[near]]
+            density[near[np.abs(counts - counts.round()) < 1e-6]] *= 1e-12
         return density
 
 

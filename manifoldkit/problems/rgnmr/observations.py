@@ -32,10 +32,10 @@ class Observations:
         (rows, cols), values = pattern.sides, entries.values
         self.n_offsets = int(scaling == "standardized")  # in each column
         self.row_units, self.col_units = np.ones(rows.size), np.ones(cols.size)
-        self.centres, tied, self.shared = np.zeros(cols.size), np.zeros(cols.size), False
+        (self.centres, tied, steps), self.shared = np.zeros((3, cols.size)), False
         self.unit = 1.0  # the part of the units that all the entries share
         if self.n_offsets:
-            self.centres, self.col_units, tied, self.shared = ColumnUnits.of(pattern, values)
+            self.centres, self.col_units, tied, steps, self.shared = ColumnUnits.of(pattern, values)
             self.values = divided(values - cols.spread(self.centres), cols.spread(self.col_units))
             self.probes = _nonzero_sample(self.values)
             self._rescale(0, line_units(rows, self.values, raise_small=False))
@@ -47,7 +47,7 @@ class Observations:
             self.col_units *= np.sqrt(self.unit)
         for axis in ((1, 0) if pattern.tall else (0, 1)) if scaling == "balanced" else ():
             self._rescale(axis, line_units(pattern.sides[axis], self.values, raise_small=True))
-        self.ties = Ties(tied, 5 * int(np.count_nonzero(self.values != 0)) < pattern.size)
+        self.ties = Ties(tied, steps, 5 * int(np.count_nonzero(self.values != 0)) < pattern.size)
 
     def _rescale(self, axis: int, units: Array) -> None:
         if np.any(units != 1):
