@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -61,6 +62,20 @@ def test_yes_no_columns_that_sum_to_one_fill_each_other():
     X, rows, cols = table.copy(), np.arange(120), np.arange(120) % 3
     X[rows, cols] = np.nan
     assert rms((RobustImputer().fit_transform(X) - table)[rows, cols]) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_columns_do_not_magnify_a_gross_error(seed):
+    rng = np.random.default_rng(seed)
+    prices = rng.normal(size=603).cumsum()
+    lags = np.c_[prices[3:], prices[2:-1], prices[1:-2]]
+    table = np.c_[lags, -np.diff(lags), rng.normal(size=(600, 2))]
+    held, spread = rng.random(table.shape) < 0.2, table.std(axis=0)
+    errors = (rng.random(table.shape) < 0.05) * rng.uniform(-8, 8, table.shape) * spread
+    imputer = RobustImputer()
+    with warnings.catch_warnings(action="ignore"):  # some short rows cannot be checked
+        filled = imputer.fit_transform(np.where(held, np.nan, table + errors))
+    assert rms(((filled - table) / spread)[held]) < 1
 
 
 def test_new_rows_use_a_column_that_repeats_another():

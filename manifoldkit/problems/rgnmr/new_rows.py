@@ -143,8 +143,15 @@ class NoisyRowModel:
             roots, prior = np.sqrt(self.variances), Prior(np.zeros(rank), np.eye(rank))
             plain = RowModel(self.centres, self.units, V[:, :-1] / roots[:, None], prior, 1.5)
             part = Pattern(by_row.index[again], by_col.index[again], pattern.shape)
-            U = plain.coefficients(part, (centred / np.sqrt(variances))[again])
-            residual[again] = centred[again] - part.sample(U, V[:, :-1])
+            other = plain.coefficients(part, (centred / np.sqrt(variances))[again])
+            moved = centred - pattern.sample(other, V[:, :-1])
+
+            def loss(residual: Array, U: Array) -> Array:
+                """Unlike in an exact fit, no match of entries is worth an absurd row."""
+                return by_row.sum(np.log1p(residual**2 / variances)) + np.sum(U * U, axis=1) / 2
+
+            better = stuck & (loss(moved, other) < loss(residual, U[:, :-1]))
+            residual = np.where(by_row.spread(better), moved, residual)
         return residual
 
 

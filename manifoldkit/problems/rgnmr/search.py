@@ -79,9 +79,10 @@ class Search:
             return False
         if estimate.freedom >= 1:
             return False
-        # A long column that agrees with nothing has noise of its own.
-        long = estimate.data.pattern.cols.counts >= 4 * estimate.rank + 8
-        return not np.any(self.support.unresolved[1] & long)
+        # A long column that agrees with next to nothing has noise of its own.
+        cols = estimate.data.pattern.cols
+        noisy = self.support.unresolved[1] | (cols.sum(self.support.outliers) > 0.75 * cols.counts)
+        return not np.any(noisy & (cols.counts >= 4 * estimate.rank + 8))
 
     @property
     def may_have_spare_rank(self) -> bool:
