@@ -199,7 +199,7 @@ class Fitter:
 def _beyond_ties(search: Search, data: Observations) -> bool:
     """Whether the search explains `data`. Where values are tied, the medians alone match much."""
     estimate = search.estimate
-    if not (search.explains and data.ties.coarse and estimate.model.values[0]):
+    if not (search.explains and data.ties.shares.mean() > 0.25 and estimate.model.values[0]):
         return search.explains
     telling = np.count_nonzero(data.values) - data.degrees_of_freedom(estimate.rank)
     return 2 * int(estimate.outliers.sum()) <= max(int(telling), 0)
