@@ -120,8 +120,8 @@ def _imputed(truth: np.ndarray, gross: float, seed: int) -> dict[str, float]:
 
 def tables() -> None:
     groups = {
-        "listed": ([_numeric(name) for name in LISTED.split()], range(401, 404)),
-        "others": (_others(), [401]),
+        "listed": ([_numeric(name) for name in LISTED.split()], range(501, 506)),
+        "others": (_others(), [501]),
     }
     rows = []
     for group, (truths, seeds) in groups.items():

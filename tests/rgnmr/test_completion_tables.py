@@ -147,6 +147,19 @@ def test_a_fill_value_in_a_noisy_table_is_a_gross_error(value, share):
     assert rms(rgnmr.complete(X, warn=False).to_dense() - truth) < 0.3
 
 
+def test_exponential_growth_is_no_gross_error():
+    rng, years = np.random.default_rng(0), np.arange(200.0)
+    growth = np.exp(np.outer(years / 20, [1, 1.1, 0.9, 1.05]) + rng.normal(0, 0.05, (200, 4)))
+    table = np.c_[years, growth]
+    held = rng.random(table.shape) < 0.2
+    fit = rgnmr.complete(np.where(held, np.nan, table), warn=False)
+    assert fit.n_outliers < 20
+    assert (
+        rms(((fit.predict(*np.indices(table.shape), guess=True) - table) / table.std(0))[held])
+        < 0.6
+    )
+
+
 def test_a_few_rare_columns_leave_the_others_their_own_units():
     X = factors_and_noise((100, 20), 2, 0.3)[0]
     X[5:, :4] = np.nan

@@ -87,7 +87,7 @@ class Fitter:
         corrupt = np.mean(np.abs(near.residual[data.probes]) > 4 * near.noise) > 0.15
         # On large data, a bound that the search has met spares the many first factors.
         held = near.rank == self.rank and data.pattern.size > 10**5
-        if near.relative_misfit < _SHARP or corrupt or held:
+        if near.relative_misfit < _SHARP or held or (corrupt and not data.has_large_rows):
             return posterior_near(near)
         return principal_posterior(data, rng)
 

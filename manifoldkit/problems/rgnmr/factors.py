@@ -64,11 +64,10 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     sizes, axes = np.linalg.eigh(basis.T @ times(basis))
     V = basis @ axes[:, -rank:] * np.sqrt((0.9 * sizes[-rank:]).clip(0.01))
     variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
-    # Large entries start out rejected, unless they bear each other out as in a large country's row.
-    large = np.abs(data.values) > 4
-    together = rows.sum(large) > 2 + 4 * large.mean() * rows.counts
-    large &= ~rows.spread(together) | (np.abs(data.values) > 20)
-    far = 10 * large * cols.spread(np.sqrt(variances))
+    suspects = data.large
+    if data.has_large_rows:
+        suspects = suspects & rows.spread(rows.sum(suspects) < 2)
+    far = 10 * suspects * cols.spread(np.sqrt(variances))  # so that they start out rejected
     factors = np.zeros((n1, rank)), np.c_[V, means]
     # So many factors can take in a gross error, which EM would need ten sweeps to get out again.
     return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far, left_out=2)

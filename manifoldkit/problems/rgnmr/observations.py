@@ -69,6 +69,23 @@ class Observations:
         """The density of a gross error, at each entry."""
         return self.ties.gross_density(self.pattern.cols, self.values)
 
+    @cached_property
+    def large(self) -> Array:
+        """The entries that are far from their column's centre."""
+        return np.abs(self.values) > 4
+
+    @cached_property
+    def has_large_rows(self) -> bool:
+        """Whether large entries bear each other out, as in the rows of large countries.
+
+        They then share their rows far more often than gross errors would. Fill values may do so
+        too, but those repeat.
+        """
+        (rows, cols), large = self.pattern.sides, self.large
+        counts, by_chance = rows.sum(large), rows.sum(cols.spread(cols.sum(large) / cols.counts))
+        crowded = counts @ (counts - 1) > 2 * by_chance @ by_chance + 6
+        return bool(crowded and 2 * len(np.unique(self.values[large])) > large.sum())
+
     def quantile(self, values: Array, level: float) -> float:
         """A quantile of the magnitudes of a quantity on Ω, from a fixed sample of the entries."""
         return magnitude_quantile(values[self.probes], level)
