@@ -92,7 +92,7 @@ def outcome(case: Case) -> tuple[str, rgnmr.CompletionFit]:
     ), fit
 
 
-def run(seeds: range = range(40_000, 40_250)) -> None:
+def run(seeds: range = range(50_000, 50_250)) -> None:
     names = "right, no doubt", "right, doubt", "wrong, doubt", "wrong, no doubt"
     rows = []
     for kind in KINDS:

@@ -60,9 +60,9 @@ def of_noisy_fit(
     (n1, n2), least_noise = data.pattern.shape, np.quantile(shares, 0.1)
     power = posterior.spare_entries / math.sqrt(n1 * n2) * (1 - gross) ** 4
     narrow = n1 >= 6 * n2  # then each pair of columns is seen often
-    needed = (4.5 if narrow else 5.5) + (40 / n1) ** 2
+    needed = (4.5 if narrow else 6.5) + (40 / n1) ** 2
     if rough and not narrow:
-        needed = (needed - 2 + 3 / data.pattern.density) * (1 + 5 * least_noise)
+        needed = (needed - 3 + 3 / data.pattern.density) * (1 + 5 * least_noise)
     if power < needed:
         return ["The entries are too few to tell noise from further factors or from gross errors."]
     # Heavy corruption looks like noise with a long tail, or like noise in every column alike.
@@ -74,8 +74,10 @@ def of_noisy_fit(
         return ["The fit rejects more entries than are left to confirm it."]
     if unexplained > 0.02 and held_down():
         return ["The residual still has structure at this rank. Raise the rank."]
+    if tied or data.has_large_rows:  # then it is natural that some lines fit far worse than most
+        return []
     lines, damage = _unresolved_lines(posterior, support)
-    return [_disagreement(lines)] if min(damage, 0.02) > 10 * unexplained and not tied else []
+    return [_disagreement(lines)] if min(damage, 0.02) > 10 * unexplained else []
 
 
 def _unresolved_lines(posterior: Posterior, support: Support) -> tuple[list[Array], float]:

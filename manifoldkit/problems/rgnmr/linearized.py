@@ -81,7 +81,7 @@ def solve_linearized(
         precondition = LineSystems(short, weights, Q_long, damping + floor)
         gradient = project(pull_on_B(target, A))
         direction = project(precondition.solve(gradient))
-        size = _dot(gradient, direction)
+        size, previous = _dot(gradient, direction), 0.0
         goal = max(accuracy**2 * size, 1e-10 * gain)  # below that, the gradient is rounding
         for _ in range(_MAX_PASSES):
             if not size > goal:
@@ -99,9 +99,10 @@ def solve_linearized(
                 break
             length = size / curvature
             A, B, gain = A - length * response, B + length * direction, gain + length * size
-            # A pass shrinks the gradient by about the share that A absorbs. If that is enough,
-            # the half of the pass that would only confirm it is saved.
-            if absorbed < 0.15 * direct and (absorbed / direct) ** 2 * size <= goal:
+            # A pass shrinks the gradient about as the last did, and the first by the share that A
+            # absorbs. If that is enough, the half of the pass that would only confirm it is saved.
+            shrinkage = size / previous if previous else (absorbed / direct) ** 2
+            if shrinkage < 0.15**2 and shrinkage * size <= goal:
                 break
             gradient -= length * project(pull_on_B(target, response) + direction @ damping)
             descent = project(precondition.solve(gradient))

@@ -53,7 +53,7 @@ def _worst_lines(estimate: Estimate, axis: int) -> tuple[Array, int]:
     close = np.abs(estimate.residual) < 2 * estimate.scale
     believed = side.sum(close)
     doubted = in_doubt(believed, side.counts, rank)
-    if estimate.exact and np.mean(estimate.data.values == 0) > 0.05:
+    if estimate.exact and 20 * np.count_nonzero(estimate.data.values == 0) > len(close):
         # A line may rest on its zeros alone.
         nonzero = side.sum(close & (estimate.data.values != 0))
         doubted |= (nonzero <= rank) & (believed < side.counts) & (side.counts > rank)
