@@ -140,11 +140,20 @@ def test_raw_real_tables_beat_the_column_means_whatever_the_loose_bound(name, li
     np.testing.assert_allclose(RobustImputer(table.shape[1]).fit_transform(X), filled)
 
 
-@pytest.mark.parametrize(("value", "share"), [(-9999, 0.1), (99, 0.2), (30, 0.25)])
+@pytest.mark.parametrize(
+    ("value", "share"), [(1e300, 0.05), (1e15, 0.05), (-9999, 0.1), (99, 0.2), (30, 0.25)]
+)
 def test_a_fill_value_in_a_noisy_table_is_a_gross_error(value, share):
     X, truth = factors_and_noise((300, 20), 3, 0.4)
     X[(np.random.default_rng(1).random(X.shape) < share) & ~np.isnan(X)] = value
     assert rms(rgnmr.complete(X, warn=False).to_dense() - truth) < 0.3
+
+
+@pytest.mark.parametrize("value", [1e15, 1e300])
+def test_huge_errors_in_loosely_related_columns_are_rejected(value):
+    X, truth = factors_and_noise((100, 30), 2, 1.5)
+    X[(np.random.default_rng(1).random(X.shape) < 0.05) & ~np.isnan(X)] = value
+    assert rms(rgnmr.complete(X, warn=False).to_dense() - truth) < 0.8
 
 
 def test_exponential_growth_is_no_gross_error():

@@ -65,9 +65,9 @@ def principal_posterior(data: Observations, rng: np.random.Generator) -> Posteri
     V = basis @ axes[:, -rank:] * np.sqrt((0.9 * sizes[-rank:]).clip(0.01))
     variances = np.maximum(squares - np.sum(V * V, axis=1), 0.1)
     suspects = data.large
-    if data.has_large_rows:
-        suspects = suspects & rows.spread(rows.sum(suspects) < 2)
-    far = 10 * suspects * cols.spread(np.sqrt(variances))  # so that they start out rejected
+    if data.has_large_rows:  # short of sizes that would swamp the other rows in rounding
+        suspects = suspects & (rows.spread(rows.sum(suspects) < 2) | (np.abs(data.values) > 1e5))
+    far = 1e13 * suspects  # a residual that rejects them in the first sweep
     factors = np.zeros((n1, rank)), np.c_[V, means]
     # So many factors can take in a gross error, which EM would need ten sweeps to get out again.
     return Posterior.start(data, factors, (variances, np.ones(n1)), Tail(64, 0.02), far, left_out=2)
@@ -82,7 +82,7 @@ def further_factors(posterior: Posterior, rng: np.random.Generator) -> Component
     z = posterior.residual / np.sqrt(posterior.entry_variances)
     found = leading_components(data, z, count, rng, passes=4)
     # The fit has taken its own directions out of the noise, so the others stand above the mean.
-    spare = max(posterior.spare_entries / posterior.responsibilities.sum(), 1e-3)
+    spare = max(posterior.spare_entries / (posterior.responsibilities.sum() + 1), 1e-3)
     lift = (1 + data.pattern.density * (1 / spare - 1)) ** 0.5
     return found if found.strengths[0] >= SIGNIFICANT * lift else None
 
