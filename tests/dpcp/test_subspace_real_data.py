@@ -357,7 +357,8 @@ def test_two_planes_that_tie_are_reported(seed, noise, share, axis):
     rng = np.random.default_rng(seed)
     points, floor = room(rng, share=share, noise=noise, slope=0)
     points[floor[::-1], axis] = 4 + noise * rng.normal(size=floor.sum())
-    with pytest.warns(mk.ConvergenceWarning, match="Another subspace|rounding"):
+    is_yes_no = (noise, share, axis) == (0, 0.5, 2)  # the height then has only two values
+    with pytest.warns(mk.ConvergenceWarning, match="rounding" if is_yes_no else "Another subspace"):
         fit = plane(points, seed)
     assert fit.result.status is mk.Status.DOUBTFUL
     assert max(fit.inliers[floor].mean(), fit.inliers[floor[::-1]].mean()) > 0.95

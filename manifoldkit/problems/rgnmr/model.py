@@ -44,7 +44,7 @@ class Posterior:
     variances: Array  # σ²
     row_variances: Array  # ρ²
     tail: Tail
-    misses: Array  # the squared residuals, with rounding; in single precision, like all on Ω
+    misses: Array  # squared residuals plus least variances; single precision, like all on Ω
     uncertainty: Array  # the posterior variance of the estimate, at each entry
     used: float = 0.0  # the degrees of freedom that the fit has taken from the entries
 

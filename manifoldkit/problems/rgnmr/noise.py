@@ -112,11 +112,11 @@ class Tail(NamedTuple):
         """ε by a step of EM, from each entry's chance of being `sound`."""
         return Tail(self.dof, min(max(1 - float(sound.mean()), 1e-4), 0.9))
 
-    def with_dof(self, *sample: Array) -> "Tail":
-        """ν one rung up or down, if that is clearly better on a `sample` of `weigh`'s arguments."""
+    def with_dof(self, squares: Array, roots: Array, broad: Array) -> "Tail":
+        """ν one rung up or down, if that fits clearly better. The arguments are as in `weigh`."""
         if self.dof == _GAUSSIAN:
             return self
-        rung, (squares, roots, broad) = _DOFS.index(self.dof), sample
+        rung = _DOFS.index(self.dof)
 
         def score(tail: Tail) -> float:
             likelihood = tail.density(squares) / roots + self.gross * broad
